@@ -1,0 +1,3 @@
+from .status import Status as Status
+
+__version__: str
