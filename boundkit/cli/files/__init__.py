@@ -1,0 +1,1 @@
+"""From a data file to features and labels: sources -> layout -> cells -> dataset."""
