@@ -1,0 +1,14 @@
+from . import distributions as distributions
+from . import learners as learners
+from . import strategies as strategies
+from .counterexample import Counterexample as Counterexample
+from .coverage import Coverage as Coverage
+from .coverage import check_coverage as check_coverage
+from .runs import Run as Run
+from .runs import Scenario as Scenario
+from .search import ClaimReport as ClaimReport
+from .search import check_claim as check_claim
+from .search import falsify as falsify
+from .suite import SuiteReport as SuiteReport
+from .suite import run_suite as run_suite
+from .verdicts import Verdict as Verdict
