@@ -124,13 +124,14 @@ def _read_workbook(data: bytes, options: ReadOptions, expected: Sequence[str]) -
     try:
         if data.startswith(b"PK"):
             check_unpacked_size(data)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = book.sheet_names
         if options.sheet is not None:
             if (place := Names(names).find(options.sheet)) is None:
                 raise ValueError(f"--sheet {options.sheet!r} is not one of the sheets, {listing(names)}.")
             names = [names[place]]
-        sheet = next((sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height), None)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheet = next((sheet for sheet in sheets if sheet.height), None)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(f"the file cannot be read as a workbook: {error}.") from error
     if sheet is None:
