@@ -1,0 +1,185 @@
+"""The certificate that `certify` returns, and its parts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from boundkit.result import Result, Table
+from boundkit.rounding import format_number
+from boundkit.status import Status
+
+RISK = "risk"
+RISK_FROM_BELOW = "risk, from below"
+NO_METHOD = "none"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One bound. Where it does not apply, `value` and `status` are None and `reason` says why.
+
+    `delta` is the failure probability that the row was given. `headline` is true if it competes for
+    `Certificate.risk`. `n_needed` is the sample size at which a vacuous row would stop being so, were all else to stay.
+    """
+
+    name: str
+    value: float | None
+    status: Status | None
+    reason: str
+    delta: float | None = None
+    headline: bool = False
+    quantity: str = RISK
+    n_needed: int | None = None
+
+    @property
+    def applies(self) -> bool:
+        """Whether the row has a value."""
+        return self.value is not None
+
+    @property
+    def vacuous(self) -> bool:
+        """Whether the value says nothing that was not known beforehand."""
+        if self.value is None:
+            return False
+        return self.value <= 0 if self.quantity == RISK_FROM_BELOW else self.value >= 1
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """The model in its kernel's feature space. With several classes, the pair with the largest norm is shown.
+
+    `margin` is 1 / `norm`, the distance from the boundary to a score of 1. `radius` is 1 for an RBF kernel, and
+    otherwise that of the training rows.
+    """
+
+    kernel: str
+    norm: float | None
+    margin: float | None
+    radius: float | None
+    intercept: float
+    gamma: float | None = None
+    degree: int | None = None
+    coef0: float | None = None
+    dimension: int | None = None
+    n_support: int | None = None
+
+
+@dataclass(frozen=True)
+class LossDistribution:
+    """A histogram of Takeda's loss on the training rows, with its VaR and CVaR at level `beta`.
+
+    The loss is -y f(x) / |w| for a classifier, so that errors lie at or above 0, and |y - f(x)| for a regressor.
+    """
+
+    label: str
+    beta: float
+    var: float
+    cvar: float
+    edges: tuple[float, ...]
+    counts: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A step that would tighten the certificate, and an estimate of the bound that it would give."""
+
+    action: str
+    risk: float
+    status: Status = Status.ESTIMATE
+
+
+@dataclass(frozen=True, repr=False)
+class Certificate(Result):
+    """With probability at least 1 - `delta` over the rows, the model's true risk is at most `risk`.
+
+    The risk is the chance of a wrong label or, for a regressor, of an error above `threshold`. `method` names the row
+    that gave it. When no row says anything, `risk` is 1 and `method` is "none".
+    """
+
+    risk: float
+    method: str
+    delta: float
+    rows: tuple[Row, ...]
+    assumptions: tuple[str, ...]
+    model: str
+    n_samples: int = 0
+    n_test: int = 0
+    n_unlabeled: int = 0
+    train_error: float | None = None
+    test_error: float | None = None
+    threshold: float | None = None
+    geometry: Geometry | None = None
+    losses: LossDistribution | None = None
+    warnings: tuple[str, ...] = ()
+    advice: tuple[Advice, ...] = ()
+
+    @property
+    def status(self) -> Status:
+        """Only guarantees compete for the headline."""
+        return Status.GUARANTEE
+
+    def row(self, name: str) -> Row:
+        """The row of that name."""
+        for row in self.rows:
+            if row.name == name:
+                return row
+        raise ValueError(f"name={name!r} is not a row; choose from {[row.name for row in self.rows]}.")
+
+    def answer(self) -> str:
+        subject = "true error rate"
+        if self.threshold is not None:
+            subject = f"chance of an error above {format_number(self.threshold, 'number_up')}"
+        if self.method == NO_METHOD:
+            return f"These rows give no bound below 100% on the model's {subject}. Held-out rows would give one."
+        confidence = (100 - 100 * Decimal(str(self.delta))).normalize()
+        level = f"{confidence:f}%" if self.delta >= 1e-6 else f"1 - {self.delta}"
+        risk = format_number(self.risk, "percent_up")
+        return f"With {level} confidence, the model's {subject} is at most {risk} ({self.method} bound)."
+
+    def tables(self) -> list[Table]:
+        def chance(row: Row) -> bool:
+            return row.quantity == RISK
+
+        upper = [_line(row) for row in self.rows if row.applies and chance(row)]
+        other = [{**_line(row), "quantity": row.quantity} for row in self.rows if row.applies and not chance(row)]
+        unused = [{"bound": row.name, "reason": row.reason} for row in self.rows if not row.applies]
+        advice = [{"step": item.action, "bound": item.risk, "status": item.status} for item in self.advice]
+        reasons = [{"bound": row.name, "basis": row.reason} for row in self.rows if row.applies]
+        extra = [
+            Table("Other bounds", other, {"value": "number_up", "delta": "number", "useful from n": "count"}),
+            Table("What would tighten it", advice, {"bound": "percent"}),
+            Table("Not applicable", unused),
+            Table("Model", self._facts(), {"value": "number"}),
+            Table("How each bound was reached", reasons, detail=True),
+        ]
+        main = Table("Bounds on the risk", upper, {"value": "percent_up", "delta": "number", "useful from n": "count"})
+        return [main, *(table for table in extra if table.rows)]
+
+    def notes(self) -> list[str]:
+        return [*self.warnings, *self.assumptions]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "status": self.status.value}
+
+    def _facts(self) -> list[dict[str, Any]]:
+        facts = {"training error": self.train_error, "held-out error": self.test_error}
+        if shape := self.geometry:
+            facts |= {"weight norm": shape.norm, "margin": shape.margin, "radius": shape.radius, "gamma": shape.gamma}
+        if self.losses:
+            facts |= {"beta": self.losses.beta, "VaR": self.losses.var, "CVaR": self.losses.cvar}
+        return [
+            {"quantity": name, "value": value, "status": Status.ESTIMATE}
+            for name, value in facts.items()
+            if value is not None
+        ]
+
+
+def _line(row: Row) -> dict[str, Any]:
+    return {
+        "bound": row.name,
+        "value": row.value,
+        "status": row.status,
+        "delta": row.delta,
+        "useful from n": row.n_needed,
+    }
