@@ -8,6 +8,8 @@ from fractions import Fraction
 from numbers import Rational, Real
 from typing import Any
 
+MAX_EXPONENT = 1000
+
 
 def exact_fraction(value: Any, name: str = "beta") -> Fraction:
     """`value` as an exact fraction. A float means its shortest decimal, so 0.28 is 7/25."""
@@ -17,7 +19,10 @@ def exact_fraction(value: Any, name: str = "beta") -> Fraction:
         return Fraction(int(value.numerator), int(value.denominator))
     if value != value or abs(value) == math.inf:
         raise ValueError(f"{name}={value} is NaN or infinite; pass a finite number.")
-    return Fraction(str(value))
+    decimal = Decimal(str(value))
+    if abs(decimal.adjusted()) > MAX_EXPONENT:
+        raise ValueError(f"{name}={value} is too extreme; keep it between 1e-{MAX_EXPONENT} and 1e{MAX_EXPONENT}.")
+    return Fraction(decimal)
 
 
 def whole_number(name: str, value: Any, least: int = 0) -> int:
@@ -28,13 +33,15 @@ def whole_number(name: str, value: Any, least: int = 0) -> int:
     return int(exact)
 
 
-def log_of_delta(delta: float | None, log_delta: float | None = None) -> float:
+def log_of_delta(delta: float | Fraction | None, log_delta: float | None = None) -> float:
     """The logarithm of a failure probability that is given either plainly or, when too small for a float, as a log."""
     if log_delta is None:
         if delta is None:
             raise TypeError("delta is missing; pass delta or log_delta.")
         if not 0 < delta < 1:
             raise ValueError(f"delta={delta} is not a failure probability; pass 0 < delta < 1, such as 0.05.")
+        if isinstance(delta, Fraction) and delta < 1e-300:
+            return math.log(delta.numerator) - math.log(delta.denominator)
         return math.log(delta)
     if delta is not None:
         raise TypeError(f"delta={delta} and log_delta={log_delta} were both given; pass one of them.")

@@ -4,13 +4,12 @@ Under Gaussian noise on the weights, an error of the classifier has a noisy norm
 probability at least Phi(shift). So the PAC-Bayes-kl bound on that event, divided by Phi(shift), bounds the risk.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boundkit.theory.checks import log_of_delta, whole_number
+from boundkit.theory.checks import log_of_delta
 from boundkit.theory.tails import kl_upper
 
 MIN_ROWS = 8  # Maurer's 2 sqrt(n) holds from here on
@@ -21,11 +20,11 @@ INTERCEPT_SCALES = (0.01, 0.1, 1.0)  # the constants c^2 added to the kernel to 
 def pac_bayes_bound(
     smoothed_error: ArrayLike,
     kl: ArrayLike,
-    n: int,
+    n: ArrayLike,
     delta: float | None = None,
     shift: ArrayLike = 0.0,
     *,
-    log_delta: float | None = None,
+    log_delta: ArrayLike | None = None,
 ) -> Any:
     """kl+(smoothed_error, (kl + log(2 sqrt(n) / delta)) / n) / Phi(shift). Arrays broadcast; values may exceed 1.
 
@@ -34,11 +33,17 @@ def pac_bayes_bound(
     """
     from scipy.special import ndtr
 
-    confidence = math.log(2) + math.log(whole_number("n", n, MIN_ROWS)) / 2 - log_of_delta(delta, log_delta)
-    divergence, shifts = np.asarray(kl, dtype=float), np.asarray(shift, dtype=float)
+    if (delta is None) == (log_delta is None):
+        raise TypeError(f"delta={delta} and log_delta={log_delta}; pass exactly one of them.")
+    log_delta = log_of_delta(delta) if log_delta is None else log_delta
+    rows, divergence, shifts, confidence = (np.asarray(x, dtype=float) for x in (n, kl, shift, log_delta))
+    if not ((rows >= MIN_ROWS) & np.isfinite(rows)).all():
+        raise ValueError(f"n={n} is out of range; the bound needs at least {MIN_ROWS} rows.")
+    if not (confidence < 0).all():
+        raise ValueError(f"log_delta={log_delta} is not the log of a probability; pass a negative number.")
     if not (divergence >= 0).all():
         raise ValueError(f"kl={kl} is negative or NaN; pass a divergence of at least 0.")
     if not (shifts >= 0).all():
         raise ValueError(f"shift={shift} is negative or NaN; pass a shift of at least 0.")
-    bound = kl_upper(smoothed_error, (divergence + confidence) / float(n)) / ndtr(shifts)
+    bound = kl_upper(smoothed_error, (divergence + (np.log(2 * np.sqrt(rows)) - confidence)) / rows) / ndtr(shifts)
     return bound if np.ndim(bound) else float(bound)
