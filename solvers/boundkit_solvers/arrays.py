@@ -1,0 +1,36 @@
+"""Array types, and the memory limit that every large allocation is checked against."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Indices: TypeAlias = NDArray[np.intp]
+Matrix: TypeAlias = Any  # a dense array or a SciPy CSR matrix
+
+MEMORY_LIMIT = 3 * 2**30  # bytes in any one matrix
+
+
+class TooLargeError(ValueError):
+    """The job needs a matrix beyond the memory limit."""
+
+
+def fits(n_rows: float, n_columns: float) -> bool:
+    """Whether a float64 matrix of this shape is within the memory limit."""
+    return 8 * n_rows * n_columns <= MEMORY_LIMIT
+
+
+def require_fit(n_rows: int, n_columns: int, purpose: str, remedy: str) -> None:
+    """Refuse a float64 matrix beyond the memory limit, before it is allocated."""
+    if not fits(n_rows, n_columns):
+        raise TooLargeError(
+            f"{purpose} needs a {n_rows:,} x {n_columns:,} matrix ({8 * n_rows * n_columns // 2**30:,} GiB), above "
+            f"the limit of {MEMORY_LIMIT // 2**30} GiB. {remedy}"
+        )
+
+
+def tiles(length: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `length`."""
+    size = max(size, 1)
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]

@@ -1,0 +1,45 @@
+"""A hinge problem on explicit features, as one matrix whose columns are the features and then the offsets."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from .arrays import Array, Indices
+from .features import Features
+from .problem import HingeProblem
+
+
+class Design:
+    def __init__(self, problem: HingeProblem, features: Features) -> None:
+        self.problem, self.features = problem, features
+        self.dimension, self.n_offsets = features.dimension, len(problem.totals)
+        self.size = self.dimension + self.n_offsets
+        self.penalty = np.repeat([problem.penalty, 0.0], [self.dimension, self.n_offsets])
+        self.linear = np.concatenate([np.zeros(self.dimension), problem.totals])
+        self._offset_columns = (problem.group == np.arange(self.n_offsets)[:, None]).astype(float)
+
+    @cached_property
+    def row_norms(self) -> Array:
+        """The length of each row, with the offset scaled like a typical feature."""
+        squared = self.features.squared_norms
+        return self.problem.spread(np.sqrt(squared + (squared.mean() / max(self.dimension, 1) or 1.0)))
+
+    def apply(self, z: Array) -> Array:
+        return self.problem.spread(self.features.scores(z[: self.dimension])) + z[self.dimension :] @ self._offset_columns
+
+    def combine(self, per_row: Array) -> Array:
+        return np.concatenate([self.features.combine(self.problem.gather(per_row)), self._offset_columns @ per_row])
+
+    def rows(self, rows: Indices, factors: Array, dtype: type = np.float64) -> Array:
+        """These rows, each times its factor."""
+        columns: Array = np.empty((self.size, len(rows)), dtype)
+        values = self.features.rows(rows % self.problem.n_points).T
+        np.multiply(values, factors, out=columns[: self.dimension], casting="same_kind")
+        columns[self.dimension :] = self._offset_columns[:, rows] * factors
+        return columns.T
+
+    def sample(self, stride: int) -> Design:
+        points, problem = self.problem.sample(stride)
+        return Design(problem, self.features.take(points))

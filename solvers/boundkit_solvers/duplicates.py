@@ -1,0 +1,66 @@
+"""Repeated points merged into one of their total weight, which removes the commonest cause of degeneracy."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from .arrays import Array, Indices, Matrix
+from .kernels import Kernel
+from .problem import HingeProblem
+from .solution import Solution
+from .space import Space
+
+Answer = TypeVar("Answer", bound=Solution)
+
+
+def distinct_rows(X: Matrix, labels: Array | None = None) -> tuple[Indices, Indices]:
+    """One row of each kind, in an order that depends only on their values, and each row's place among those."""
+    mixer = _mixer(X.shape[1] + 1)
+    # Unlike BLAS, these products round equal rows equally.
+    keys = X @ mixer[1:] if sparse.issparse(X) else np.einsum("ij,j->i", X, mixer[1:])
+    if labels is not None:
+        keys = keys + mixer[0] * labels
+    order = np.argsort(keys)
+    is_new = np.diff(keys[order], prepend=-np.inf) != 0
+    suspects = np.flatnonzero(~is_new)
+    if len(suspects):
+        rows, previous = order[suspects], order[suspects - 1]
+        differs = np.asarray((X[rows] != X[previous]).sum(axis=1)).ravel() > 0
+        is_new[suspects] = differs if labels is None else differs | (labels[rows] != labels[previous])
+    place = np.empty(len(order), np.intp)
+    place[order] = np.cumsum(is_new) - 1
+    return order[is_new], place
+
+
+@lru_cache(maxsize=8)
+def _mixer(length: int) -> Array:
+    return np.random.default_rng(0).uniform(1, 2, length)
+
+
+class Merged:
+    """A problem on distinct points, and the way back to the rows as given."""
+
+    def __init__(self, problem: HingeProblem, X: Matrix, kernel: Kernel) -> None:
+        self._given = problem
+        if kernel.kind == "precomputed":
+            self._points = self._place = np.arange(problem.n_points)
+            self.space = Space(X, kernel)
+        else:
+            labels = (problem.target if np.ptp(problem.target) else problem.sign)[: problem.n_points]
+            self._points, self._place = distinct_rows(X, labels)
+            self.space = Space(X[self._points], kernel)
+        self._row_of = (self._place + len(self._points) * np.arange(problem.n_rows // problem.n_points)[:, None]).ravel()
+        self.problem = replace(problem.take(self._points), weight=np.bincount(self._row_of, problem.weight))
+
+    def restore(self, solution: Answer) -> Answer:
+        """The solution with each merged row's multiplier shared out by weight."""
+        share = self._given.weight / self.problem.weight[self._row_of]
+        return replace(
+            solution,
+            multipliers=self._given.weight * (solution.multipliers / self.problem.weight)[self._row_of],
+            coefficients=solution.coefficients[self._place] * share[: self._given.n_points],
+            scores=solution.scores[self._place],
+        )

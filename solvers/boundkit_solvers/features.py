@@ -1,0 +1,113 @@
+"""Explicit features of a fixed set of points, seen only through the products that a solver needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from .arrays import Array, Indices, Matrix, tiles
+from .monomials import count_monomials, monomial_table, monomials
+
+_TILE_ENTRIES = 2**16
+_KEPT_ENTRIES = 2**27
+
+
+class Features(Protocol):
+    """A matrix with a row for each point, which need not exist in memory."""
+
+    dimension: int
+
+    def scores(self, weights: Array) -> Array:
+        """The matrix times `weights`."""
+
+    def combine(self, coefficients: Array) -> Array:
+        """The sum of the rows, each times its coefficient."""
+
+    def rows(self, points: Indices | slice) -> Array:
+        """These rows, dense."""
+
+    def take(self, points: Indices) -> Features:
+        """The features of these points."""
+
+    @property
+    def squared_norms(self) -> Array:
+        """The squared length of each row."""
+
+
+def squared_norms(X: Matrix) -> Array:
+    return np.asarray(X.multiply(X).sum(axis=1)).ravel() if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
+
+
+def dense(X: Matrix) -> Array:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+class MatrixFeatures:
+    """Features that are given as a dense or sparse matrix."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        self.matrix = matrix
+        self.dimension = matrix.shape[1]
+
+    def scores(self, weights: Array) -> Array:
+        return self.matrix @ weights
+
+    def combine(self, coefficients: Array) -> Array:
+        return self.matrix.T @ coefficients
+
+    def rows(self, points: Indices | slice) -> Array:
+        return dense(self.matrix[points])
+
+    def take(self, points: Indices) -> MatrixFeatures:
+        return MatrixFeatures(self.matrix[points])
+
+    @cached_property
+    def squared_norms(self) -> Array:
+        return squared_norms(self.matrix)
+
+
+class PolynomialFeatures:
+    """The last len(scale) monomials of at most `degree`, each times its scale.
+
+    A polynomial is a bilinear form in the monomials of half its degree. So products with the whole expansion are
+    small matrix multiplications, and only the rows that a solver asks for are ever expanded in full.
+    """
+
+    def __init__(self, X: Array, degree: int, scale: Array, squared_norms: Array) -> None:
+        self.X, self.degree, self.scale, self.squared_norms = X, degree, scale, squared_norms
+        self.dimension = len(scale)
+        table = monomial_table(X.shape[1], degree)
+        self._cells = table.smaller_factor[-self.dimension :], table.larger_factor[-self.dimension :]
+        self._form_shape = count_monomials(X.shape[1], degree // 2), count_monomials(X.shape[1], (degree + 1) // 2)
+        self._tiles = tiles(len(X), max(256, _TILE_ENTRIES // self._form_shape[1]))
+        self._kept = list(self._expand()) if len(X) * self._form_shape[1] <= _KEPT_ENTRIES else None
+
+    def scores(self, weights: Array) -> Array:
+        form = np.zeros(self._form_shape)
+        form[self._cells] = weights * self.scale
+        scores = np.empty(len(self.X))
+        for tile, halves in self._kept or self._expand():
+            np.einsum("ij,ij->j", form @ halves, halves[: len(form)], out=scores[tile])
+        return scores
+
+    def combine(self, coefficients: Array) -> Array:
+        form = np.zeros(self._form_shape)
+        for tile, halves in self._kept or self._expand():
+            form += (halves[: len(form)] * coefficients[tile]) @ halves.T
+        return form[self._cells] * self.scale
+
+    def rows(self, points: Indices | slice) -> Array:
+        values = monomials(np.ascontiguousarray(self.X[points].T), self.degree)[-self.dimension :]
+        values *= self.scale[:, None]
+        return values.T
+
+    def take(self, points: Indices) -> PolynomialFeatures:
+        return PolynomialFeatures(self.X[points], self.degree, self.scale, self.squared_norms[points])
+
+    def _expand(self) -> Iterator[tuple[slice, Array]]:
+        for tile in self._tiles:
+            yield tile, monomials(np.ascontiguousarray(self.X[tile].T), (self.degree + 1) // 2)

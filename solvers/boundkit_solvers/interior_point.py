@@ -1,0 +1,112 @@
+"""Mehrotra's interior-point method for a dense hinge problem, and the step that makes its answer exact."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array
+from .normal_equations import LinearSolver, cholesky_solver, qr_solver, weighted_gram
+
+_STEP_LIMIT = 300
+_PATIENCE = 6
+_SIDES = np.array([[1.0], [-1.0]])
+
+
+@dataclass(frozen=True, eq=False)
+class DenseProblem:
+    """Minimise z' diag(penalty) z / 2 + linear . z + weight . max(0, target - A z)."""
+
+    A: Array
+    target: Array
+    weight: Array
+    penalty: Array
+    linear: Array
+    floor: float  # objectives below this count as 0
+
+    def dual_residual(self, z: Array, multipliers: Array) -> Array:
+        return multipliers @ self.A - self.penalty * z - self.linear
+
+    def relative_gap(self, z: Array, residuals: Array, multipliers: Array, dual_residual: Array) -> float:
+        hinge = self.weight @ np.maximum(residuals, 0)
+        objective = (self.penalty * z / 2 + self.linear) @ z + hinge
+        infeasibility = np.abs(dual_residual) @ np.where(self.penalty, np.abs(dual_residual) / 2, np.abs(z))
+        return float((hinge - multipliers @ residuals + infeasibility) / max(abs(objective), self.floor, 1e-300))
+
+
+def interior_point(
+    problem: DenseProblem, z: Array, barrier: float, tol: float, exact: bool, careful: bool = False
+) -> tuple[Array, Array, float]:
+    """z, the multipliers as shares of their weights, and the relative gap, from a start centred at `barrier`.
+
+    With `exact`, it goes on until the rows on the margin are known, and then solves for them exactly.
+    `careful` is for features so nearly collinear that the normal equations lose every digit.
+    """
+    A, weight = problem.A, problem.weight
+    shares, slacks = _centred(problem.target - A @ z, barrier)
+    total_weight = 2 * weight.sum()
+    best, stalled = (z, shares[0], np.inf), 0
+    for _ in range(_STEP_LIMIT):
+        residuals, multipliers = problem.target - A @ z, weight * shares[0]
+        dual_residual = problem.dual_residual(z, multipliers)
+        gap = problem.relative_gap(z, residuals, multipliers, dual_residual)
+        products = shares * slacks
+        barrier = (products @ weight).sum() / total_weight
+        if gap < best[2]:
+            best, stalled = (z, shares[0], gap), 0
+        elif best[2] < 1e-2 or barrier < 1e-14 * np.abs(residuals).mean():
+            stalled += 1
+        if (gap <= tol and not exact) or gap <= min(tol, 1e-14) or stalled > _PATIENCE or not barrier > 1e-200:
+            break
+
+        ratios = slacks / shares
+        compliance = 1 / (ratios[0] + ratios[1])
+        curvature = weight * compliance
+        if careful:
+            solve = qr_solver(A, curvature, problem.penalty)
+        else:
+            solve = cholesky_solver(weighted_gram(A, curvature), problem.penalty)
+
+        # `growth` is each share's relative change; the predictor changes its slack by -1 - growth.
+        step = solve(dual_residual + (curvature * residuals) @ A)
+        growth = compliance * (residuals - A @ step) * _SIDES / shares
+        if exact and gap <= max(min(tol, 1e-7), 1e-10):
+            polished = _polish(problem, z, shares, growth > -0.5, curvature, solve)
+            if polished[2] <= min(tol, gap, 1e-10):
+                return polished
+        length = 1 / max(1.0, -growth.min(), 1 + growth.max())
+        second_order = products * growth * (1 + growth)
+        centring = (1 - length - length**2 * (second_order @ weight).sum() / (total_weight * barrier)) ** 3
+
+        aims = (max(centring, 0.0) * barrier + second_order) / shares
+        pushed = residuals + aims[0] - aims[1]
+        step = solve(dual_residual + (curvature * pushed) @ A)
+        growth = compliance * (pushed - A @ step) * _SIDES / shares
+        slack_growth = aims / slacks - 1 - growth
+        length = 1 / max(1.0, -growth.min() / 0.995, -slack_growth.min() / 0.995)
+        z = z + length * step
+        shares, slacks = shares * (1 + length * growth), slacks * (1 + length * slack_growth)
+    return best
+
+
+def _centred(residuals: Array, barrier: float) -> tuple[Array, Array]:
+    """Shares (a, 1 - a) and slacks (s, xi) with xi - s = residual and every product equal to the barrier."""
+    half = np.abs(residuals) / 2
+    smaller = barrier + barrier * (barrier / (np.hypot(half, barrier) + half))
+    slacks = smaller + np.maximum(-residuals * _SIDES, 0)
+    return barrier / slacks, slacks
+
+
+def _polish(
+    problem: DenseProblem, z: Array, shares: Array, lasting: Array, curvature: Array, solve: LinearSolver
+) -> tuple[Array, Array, float]:
+    """Send vanishing shares to their bounds, and put the other rows exactly on the margin."""
+    free = lasting[0] & lasting[1]
+    multipliers = problem.weight * np.where(free, shares[0], lasting[0])
+    stiffness = curvature * free
+    for _ in range(3):
+        pull = stiffness * (problem.target - problem.A @ z)
+        step = solve(problem.dual_residual(z, multipliers + pull))
+        z, multipliers = z + step, multipliers + pull - stiffness * (problem.A @ step)
+    multipliers = np.clip(multipliers, 0, problem.weight)
+    gap = problem.relative_gap(z, problem.target - problem.A @ z, multipliers, problem.dual_residual(z, multipliers))
+    return z, multipliers / problem.weight, gap

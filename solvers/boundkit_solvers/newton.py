@@ -1,0 +1,116 @@
+"""The Newton engine: smooth, keep the rows near the margin, finish on those, and verify on all."""
+
+import numpy as np
+
+from .arrays import Array, fits
+from .design import Design
+from .features import Features
+from .interior_point import DenseProblem, interior_point
+from .problem import HingeProblem
+from .smoothing import cold_start, cold_width, smooth
+from .solution import Solution, SolverStatus, assess_explicit, negligible_objective
+
+_EXACT_BELOW = 1e-5
+_ROUND_LIMIT = 30
+LOG = []
+
+
+def solve_newton(problem: HingeProblem, features: Features, tol: float, start: Array | None = None) -> Solution:
+    """Solve on explicit features. `start` holds the weights of a similar problem's answer."""
+    design = Design(problem, features)
+    n_rows = problem.n_rows
+    n_kept = int(max(2 * design.size + 200, np.sqrt(n_rows * design.size) / 2))
+    floor = negligible_objective(problem, features.squared_norms)
+    warm = None if start is None else _warm_start(design, start, n_kept)
+    if n_rows <= 2 * n_kept:
+        z, width = warm or (cold_start(design), cold_width(design))
+        return _solve_whole(design, z, width / 2, floor, tol)
+
+    z, width = smooth(design, n_kept // 2, warm)
+    residuals = problem.sign * (problem.target - design.apply(z))
+    closeness, violating = np.abs(residuals) / design.row_norms, residuals > 0
+    kept = _smallest(closeness, n_kept)
+    solution = None
+    for _ in range(_ROUND_LIMIT):
+        if kept.sum() > n_rows / 2 or not fits(kept.sum(), design.size):
+            break
+        reduced, row_of = _reduce(design, kept, violating, floor)
+        found, shares, gap = interior_point(reduced, z, width / 4, tol / 4, exact=tol < _EXACT_BELOW)
+        solution = assess_explicit(problem, features, found[: design.dimension], problem.weight * shares[row_of], tol)
+        residuals = problem.residuals(solution.scores, found[design.dimension :])
+        crossed = ~kept & np.where(violating, residuals < 0, residuals > 0)
+        LOG.append((int(kept.sum()), int(crossed.sum())))
+        if solution.status is not SolverStatus.STEP_LIMIT and (
+            tol >= _EXACT_BELOW or not crossed.any() or solution.relative_gap < 1e-11 or not solution.converged
+        ):
+            return solution
+        if gap > tol or not crossed.any():
+            break
+        if crossed.sum() > n_kept / 2:
+            n_kept *= 2
+            kept |= _smallest(closeness, n_kept)
+        else:
+            kept |= crossed
+            z, width = found, width / 4
+    if solution is not None and (solution.converged or not fits(n_rows, design.size)):
+        return solution
+    LOG.append("whole")
+    return _solve_whole(design, z, width, floor, tol)
+
+
+def _solve_whole(design: Design, z: Array, barrier: float, floor: float, tol: float) -> Solution:
+    """The interior-point method on every row; on failure, again from cold with a more careful factorisation."""
+    problem = design.problem
+    every = np.ones(problem.n_rows, bool)
+    whole, _ = _reduce(design, every, every, floor)
+
+    def attempt(z: Array, barrier: float, careful: bool) -> Solution:
+        found, shares, _ = interior_point(whole, z, barrier, tol / 4, tol < _EXACT_BELOW, careful)
+        return assess_explicit(problem, design.features, found[: design.dimension], problem.weight * shares, tol)
+
+    first = attempt(z, barrier, careful=False)
+    if first.status is not SolverStatus.STEP_LIMIT or first.relative_gap < 1e-9:
+        return first
+    LOG.append("careful")
+    second = attempt(cold_start(design), cold_width(design), careful=True)
+    return second if second.duality_gap < first.duality_gap else first
+
+
+def _warm_start(design: Design, weights: Array, n_kept: int) -> tuple[Array, float]:
+    """The weights with their best offsets, and a width that takes in a few times the rows to be kept."""
+    problem = design.problem
+    scores = design.features.scores(weights)
+    offsets = problem.best_offsets(scores)
+    distances = np.abs(problem.residuals(scores, offsets))
+    rank = min(2 * n_kept, problem.n_rows // 2)
+    width = max(np.partition(distances, rank)[rank], 1e-3 * distances.mean())
+    return np.concatenate([weights, offsets]), float(width) or cold_width(design)
+
+
+def _smallest(values: Array, count: int) -> Array:
+    chosen = np.zeros(len(values), bool)
+    chosen[np.argpartition(values, min(count, len(values) - 1))[:count]] = True
+    return chosen
+
+
+def _reduce(design: Design, kept: Array, violating: Array, floor: float) -> tuple[DenseProblem, Array]:
+    """The kept rows, and the others merged into one mean row for each sign and side of the margin.
+
+    This is a relaxation, and exact if no merged row changes side. Also returns where each row went.
+    """
+    problem = design.problem
+    rows = np.flatnonzero(kept)
+    A, target, weight = design.rows(rows, problem.sign[rows]), (problem.sign * problem.target)[rows], problem.weight[rows]
+    row_of = np.cumsum(kept) - 1
+    if len(rows) < problem.n_rows:
+        kinds = np.where(kept, -1, 2 * violating + (problem.sign > 0))
+        merged = []
+        for kind in range(4):
+            members = kinds == kind
+            if total := problem.weight @ members:
+                share = members * problem.weight * (problem.sign / total)
+                row_of[members] = len(rows) + len(merged)
+                merged.append((design.combine(share), share @ problem.target, total))
+        means, targets, totals = zip(*merged, strict=True)
+        A, target, weight = np.vstack([A, means]), np.append(target, targets), np.append(weight, totals)
+    return DenseProblem(A, target, weight, design.penalty, design.linear, floor), row_of

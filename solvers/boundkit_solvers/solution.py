@@ -1,0 +1,110 @@
+"""The record that a solve returns, with its duality gap recomputed from the answer alone."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from .arrays import Array
+from .features import Features
+from .problem import HingeProblem
+
+
+class SolverStatus(StrEnum):
+    CONVERGED = "converged"
+    STEP_LIMIT = "step limit"
+    DEGENERATE = "degenerate"
+    INDEFINITE = "indefinite"
+
+    @property
+    def remedy(self) -> str:
+        """What the status means and what to do about it."""
+        return _REMEDIES[self]
+
+
+_REMEDIES = {
+    SolverStatus.CONVERGED: "The duality gap is within the tolerance.",
+    SolverStatus.STEP_LIMIT: (
+        "The solver stopped before the duality gap reached the tolerance. Standardise the features, or lower C, "
+        "beta, the weight norm or the degree, or raise tol."
+    ),
+    SolverStatus.DEGENERATE: "The best margin is too small for floating point. Lower beta (raise nu), or raise gamma.",
+    SolverStatus.INDEFINITE: (
+        "The kernel is not symmetric positive semidefinite, so the answer may not be the optimum. Use a valid kernel."
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """w is `weights` where the features are explicit, and otherwise the sum of `coefficients` times phi(x)."""
+
+    multipliers: Array  # per row, feasible for the dual
+    coefficients: Array  # per point
+    weights: Array | None
+    scores: Array  # <w, phi(x)> per point
+    offsets: Array
+    norm: float
+    loss: float  # the objective without the penalty
+    objective: float
+    duality_gap: float
+    relative_gap: float
+    status: SolverStatus
+    engine: str
+
+    @property
+    def converged(self) -> bool:
+        return self.status is SolverStatus.CONVERGED
+
+
+def negligible_objective(problem: HingeProblem, squared_norms: Array) -> float:
+    """The size below which an objective counts as 0, for problems whose optimum can be 0."""
+    if problem.penalty == 0:
+        return 1e-5 * float(problem.weight @ np.abs(problem.target))
+    if problem.is_homogeneous:
+        # Squared, this is about what a kernel expansion loses to rounding.
+        return (1e-8 * float(problem.gather(problem.weight) @ np.sqrt(squared_norms))) ** 2
+    return 0.0
+
+
+def assess_explicit(
+    problem: HingeProblem, features: Features, weights: Array, multipliers: Array, tol: float
+) -> Solution:
+    """Judge explicit weights against multipliers."""
+    multipliers = problem.feasible(multipliers)
+    implied = features.combine(problem.gather(problem.sign * multipliers))
+    if problem.penalty:
+        mismatch = float((weights - implied) @ (weights - implied)) / 2
+    else:
+        # A linear programme's dual is feasible only to rounding, so charge the residual at the present weights.
+        mismatch = float(np.abs(implied) @ np.abs(weights))
+    floor = negligible_objective(problem, features.squared_norms)
+    return assess(problem, multipliers, features.scores(weights), floor, tol, "newton", weights, mismatch)
+
+
+def assess(
+    problem: HingeProblem,
+    multipliers: Array,
+    scores: Array,
+    floor: float,
+    tol: float,
+    engine: str,
+    weights: Array | None = None,
+    mismatch: float = 0.0,
+) -> Solution:
+    """Judge feasible multipliers and their scores. The gap is a sum of terms that are each at least 0."""
+    coefficients = problem.gather(problem.sign * multipliers)
+    squared_norm = max(float(coefficients @ scores if weights is None else weights @ weights), 0.0)
+    offsets = problem.best_offsets(scores)
+    residuals = problem.residuals(scores, offsets)
+    hinge = problem.weight * np.maximum(residuals, 0)
+    loss = float(problem.totals @ offsets + hinge.sum())
+    objective = problem.penalty * squared_norm / 2 + loss
+    gap = float((hinge - multipliers * residuals).sum()) + mismatch
+    relative_gap = gap / max(abs(objective), floor) if gap else 0.0
+    status = SolverStatus.CONVERGED if relative_gap <= tol else SolverStatus.STEP_LIMIT
+    if problem.penalty and problem.is_homogeneous and gap - objective <= floor:
+        status = SolverStatus.DEGENERATE
+    return Solution(
+        multipliers, coefficients, weights, scores, offsets, squared_norm**0.5, loss, objective, gap, relative_gap, status, engine
+    )

@@ -1,0 +1,80 @@
+"""Points and their kernel, with the forms that the engines need built on first use."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from .arrays import MEMORY_LIMIT, Array, Matrix, TooLargeError
+from .factor import GramFactor, factor_gram
+from .features import Features, MatrixFeatures
+from .kernels import Gram, Kernel
+
+LARGEST_DIMENSION = 6000  # of a Newton system
+
+
+class Space:
+    def __init__(self, X: Matrix, kernel: Kernel) -> None:
+        if sparse.issparse(X) and X.shape[0] * X.shape[1] <= max(30 * X.nnz, 10**6):
+            X = X.toarray()  # BLAS beats sparse products at this density
+        self.X, self.kernel, self.n_points = X, kernel, X.shape[0]
+        self.dimension = kernel.dimension(X.shape[1])
+        self._factors: dict[float, GramFactor | None] = {}
+
+    @property
+    def is_explicit(self) -> bool:
+        """Whether the kernel's own features are the smaller way to describe the points."""
+        return self.dimension <= min(max(self.n_points, 100), LARGEST_DIMENSION)
+
+    @cached_property
+    def explicit(self) -> Features:
+        return self.kernel.explicit(self.X)
+
+    @cached_property
+    def gram(self) -> Gram:
+        return Gram(self.kernel, self.X, self.kernel.references(self.X))
+
+    @cached_property
+    def diagonal(self) -> Array:
+        with np.errstate(over="ignore"):
+            diagonal = self.kernel.diagonal(self.X)
+        if not np.abs(diagonal).max() < 1e100:
+            raise ValueError(
+                f"The kernel reaches {diagonal.max():.3g} on these rows, which is too large to solve with. "
+                "Standardise the features, or lower gamma or the degree."
+            )
+        return diagonal
+
+    @cached_property
+    def is_indefinite(self) -> bool:
+        """Whether a sample of a user's own kernel shows that it is no inner product."""
+        if not (self.kernel.kind == "precomputed" or callable(self.kernel.kind)):
+            return False
+        points = np.arange(0, self.n_points, max(self.n_points // 100, 1))
+        block = self.gram.block(points, points)
+        allowance = 1e-6 * np.abs(block.diagonal()).sum()
+        return bool(np.abs(block - block.T).max() > allowance or np.linalg.eigvalsh(block)[0] < -allowance)
+
+    @property
+    def rank_limit(self) -> int:
+        """The most columns in a factor, which is copied a few times and never approaches n x n for large n."""
+        return min(LARGEST_DIMENSION, MEMORY_LIMIT // (64 * self.n_points))
+
+    def factor(self, cutoff: float) -> GramFactor | None:
+        """The factored Gram matrix, or None if it is too large."""
+        if cutoff not in self._factors:
+            self._factors[cutoff] = factor_gram(self.gram, self.diagonal, cutoff, self.rank_limit)
+        return self._factors[cutoff]
+
+    def coordinates(self, purpose: str, remedy: str) -> tuple[Features, GramFactor | None]:
+        """Explicit features by either route, with the factor if they come from one."""
+        if self.is_explicit:
+            return self.explicit, None
+        # Directions weaker than this cannot be evaluated reliably through the kernel.
+        factor = self.factor(1e-10)
+        if factor is None:
+            raise TooLargeError(
+                f"{purpose} needs the factored kernel matrix, and on these {self.n_points:,} distinct rows its rank "
+                f"is above the limit of {self.rank_limit:,}. {remedy}"
+            )
+        return MatrixFeatures(factor.features), factor
