@@ -52,11 +52,17 @@ class Result(ABC):
 
         return DataFrame(list(self.tables()[0].rows))
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the result's main picture on `ax`, or on a new figure."""
+    def plot(self, ax: Axes | None = None, kind: str | None = None) -> Axes:
+        """Draw the main picture, or the one of `plot_kinds()` named `kind`, on `ax` or on a new figure."""
         from boundkit.reports.plots import draw
 
-        return draw(self, ax)
+        return draw(self, ax, kind)
+
+    def plot_kinds(self) -> list[str]:
+        """The names of the pictures that `plot` can draw, main one first."""
+        from boundkit.reports.plots import pictures_of
+
+        return list(pictures_of(self))
 
     def to_html(self) -> str:
         """A self-contained HTML page."""

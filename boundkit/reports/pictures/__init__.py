@@ -1,0 +1,1 @@
+"""The pictures of each package's results, one module a package."""

@@ -1,0 +1,89 @@
+"""Pictures of theorem checks. Trials prove nothing, so none of these uses the look of a guarantee."""
+
+from collections.abc import Iterator
+
+from matplotlib.axes import Axes
+
+from boundkit.reports.cells import visible
+from boundkit.reports.pictures import style
+from boundkit.reports.pictures.picture import Picture, height_of_rows, pictures
+from boundkit.rounding import format_number
+from boundkit.status import Status
+from boundkit.verify.counterexample import Counterexample
+from boundkit.verify.coverage import Coverage
+from boundkit.verify.search import ClaimReport
+from boundkit.verify.suite import Finding, SuiteReport
+from boundkit.verify.verdicts import Verdict
+
+_COLOURS = {Verdict.REFUTED: style.RED, Verdict.NOT_REFUTED: style.BLUE, Verdict.VACUOUS: style.GREY}
+
+
+@pictures.register
+def _coverage(result: Coverage) -> Iterator[Picture]:
+    yield _failures(result, result.verdict, {"said nothing": result.vacuous_trials / result.trials})
+
+
+@pictures.register
+def _counterexample(result: Counterexample) -> Iterator[Picture]:
+    def draw(ax: Axes) -> None:
+        values = {
+            "training error": result.train_errors / result.n,
+            "claimed bound": result.bound,
+            "true risk": result.risk,
+        }
+        hollow = style.bar_look(Status.ESTIMATE)
+        _shares(ax, values, [hollow, style.bar_look(Status.REFUTED), {"color": style.GREY}], "error rate")
+
+    caption = "The worst run found. A true bound would reach at least as far as the true risk in nearly every run."
+    yield Picture("run", "The claim against the truth", caption, draw, height_of_rows(2))
+    yield _failures(result, Verdict.REFUTED, {})
+
+
+@pictures.register
+def _claim(result: ClaimReport) -> Iterator[Picture]:
+    if result.counterexample is not None:
+        yield from _counterexample(result.counterexample)
+    else:
+        yield _trials([("the claim", result)])
+
+
+@pictures.register
+def _suite(result: SuiteReport) -> Iterator[Picture]:
+    if result.findings:
+        yield _trials([(visible(finding.claim), finding) for finding in result.findings])
+
+
+def _failures(result: Coverage | Counterexample, verdict: Verdict, others: dict[str, float]) -> Picture:
+    def draw(ax: Axes) -> None:
+        values = {"may fail": result.delta, "failed": result.failures / result.trials, **others}
+        looks = [{"color": style.GREY}, {"color": _COLOURS[verdict], "alpha": 0.7}, {"color": style.GREY, "alpha": 0.3}]
+        _shares(ax, values, looks, f"share of {result.trials:,} trials")
+
+    caption = "A claim is refuted when it fails more often than it may, by more than luck can explain."
+    return Picture(
+        "failures", f"How often the claim failed ({verdict})", caption, draw, height_of_rows(1 + len(others))
+    )
+
+
+def _shares(ax: Axes, values: dict[str, float], looks: list[dict], label: str) -> None:
+    for place, (value, look) in enumerate(zip(values.values(), looks, strict=False)):
+        ax.barh(place, max(value, 0), 0.6, **look)
+        style.beside(ax, max(value, 0), place, format_number(value, "percent"))
+    style.named_rows(ax, list(values))
+    ax.set_xlim(0, 1.15 * max(values.values()))
+    style.percent_axis(ax.xaxis, label)
+
+
+def _trials(claims: list[tuple[str, Finding | ClaimReport]]) -> Picture:
+    def draw(ax: Axes) -> None:
+        for place, (_, claim) in enumerate(claims):
+            expected = isinstance(claim, Finding) and claim.passed and not claim.should_hold
+            look = style.bar_look(Status.REFUTED) if expected else {"color": _COLOURS[claim.verdict], "alpha": 0.7}
+            ax.barh(place, claim.trials, 0.6, label="refuted, as expected" if expected else claim.verdict, **look)
+        style.named_rows(ax, [name for name, _ in claims])
+        ax.set_xlim(1, 2 * max(claim.trials for _, claim in claims) + 10)
+        style.size_axis(ax, "trials")
+        style.legend(ax, columns=2)
+
+    caption = "A longer bar means that more trials were run. However long it is, it proves nothing."
+    return Picture("trials", "Trials and verdicts", caption, draw, height_of_rows(len(claims) + 1, row=0.21))
