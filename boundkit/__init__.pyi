@@ -1,4 +1,10 @@
 from .certificates.certificate import Certificate as Certificate
+from .estimators.beta_svc import BetaSVC as BetaSVC
+from .estimators.beta_svr import BetaSVR as BetaSVR
+from .estimators.hinge_svc import HingeSVC as HingeSVC
+from .estimators.paths import beta_path as beta_path
+from .estimators.paths import weight_norm_path as weight_norm_path
+from .estimators.polynomial_loss_svc import PolynomialLossSVC as PolynomialLossSVC
 from .status import Status as Status
 from .theory.approximation import approximate_loss as approximate_loss
 from .theory.calculator import evaluate_formula as evaluate_formula

@@ -27,7 +27,9 @@ class Design:
         return self.problem.spread(np.sqrt(squared + (squared.mean() / max(self.dimension, 1) or 1.0)))
 
     def apply(self, z: Array) -> Array:
-        return self.problem.spread(self.features.scores(z[: self.dimension])) + z[self.dimension :] @ self._offset_columns
+        return (
+            self.problem.spread(self.features.scores(z[: self.dimension])) + z[self.dimension :] @ self._offset_columns
+        )
 
     def combine(self, per_row: Array) -> Array:
         return np.concatenate([self.features.combine(self.problem.gather(per_row)), self._offset_columns @ per_row])

@@ -1,18 +1,26 @@
 """`solve`: the choice between the two engines, and the fallback from one to the other."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .arrays import Matrix
+from .arrays import Array, Matrix
 from .duplicates import Merged
 from .features import MatrixFeatures
 from .kernels import Kernel
-from .newton import solve_newton
+from .newton import newton_work, solve_newton
 from .problem import HingeProblem
 from .smo import Smo
 from .solution import Solution, SolverStatus, assess, negligible_objective
 from .space import LARGEST_DIMENSION, Space
+
+
+@dataclass(frozen=True, eq=False)
+class WarmStart:
+    """What the answer to a similar problem suggests: multipliers as shares of their weights, and explicit weights."""
+
+    shares: Array
+    weights: Array | None
 
 
 def solve(problem: HingeProblem, X: Matrix, kernel: Kernel, tol: float = 1e-6) -> Solution:
@@ -21,20 +29,20 @@ def solve(problem: HingeProblem, X: Matrix, kernel: Kernel, tol: float = 1e-6) -
     return merged.restore(solve_in(merged.space, merged.problem, tol))
 
 
-def solve_in(space: Space, problem: HingeProblem, tol: float, start: Solution | None = None) -> Solution:
+def solve_in(space: Space, problem: HingeProblem, tol: float, start: WarmStart | None = None) -> Solution:
     """Solve on prepared points, starting from the solution of a similar problem if there is one."""
     floor = negligible_objective(problem, np.abs(space.diagonal))
     # Explicit polynomial features leave the constant to the offset, so they need one.
     explicit = space.is_explicit and (len(problem.totals) > 0 or space.kernel.kind == "linear")
     rank = min(space.dimension, space.n_points, LARGEST_DIMENSION)
-    newton_work = _newton_work(problem.n_rows, rank)
+    newton_cost = newton_work(problem.n_rows, rank)
     smo_work = _smo_work(problem.n_rows)
     weights = None if start is None else start.weights
-    if explicit and (newton_work < 2 * smo_work or weights is not None):
+    if explicit and (newton_cost < 2 * smo_work or weights is not None):
         return solve_newton(problem, space.explicit, tol, weights)
 
-    smo = Smo(problem, space.gram, floor, None if start is None else start.multipliers)
-    solution = smo.run(tol, newton_work if explicit else max(newton_work, 10 * smo_work))
+    smo = Smo(problem, space.gram, floor, None if start is None else start.shares * problem.weight)
+    solution = smo.run(tol, newton_cost if explicit else max(newton_cost, 10 * smo_work))
     if space.is_indefinite:
         return replace(solution, status=SolverStatus.INDEFINITE)
     if solution.status is not SolverStatus.STEP_LIMIT:
@@ -50,11 +58,6 @@ def solve_in(space: Space, problem: HingeProblem, tol: float, start: Solution | 
     scores = space.gram.apply(slice(None), slice(None), factored.coefficients)
     finished = assess(problem, factored.multipliers, scores, floor, tol, "newton")
     return finished if finished.duality_gap < solution.duality_gap else solution
-
-
-def _newton_work(n_rows: int, dimension: float) -> float:
-    """The usual cost of the Newton engine, in the time of one kernel entry."""
-    return 2e6 + n_rows * (300 + 6 * dimension) + dimension**2 * min(n_rows, 6 * dimension) * 0.4
 
 
 def _smo_work(n_rows: int) -> float:

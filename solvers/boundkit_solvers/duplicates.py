@@ -52,15 +52,20 @@ class Merged:
             labels = (problem.target if np.ptp(problem.target) else problem.sign)[: problem.n_points]
             self._points, self._place = distinct_rows(X, labels)
             self.space = Space(X[self._points], kernel)
-        self._row_of = (self._place + len(self._points) * np.arange(problem.n_rows // problem.n_points)[:, None]).ravel()
+        self._row_of = (
+            self._place + len(self._points) * np.arange(problem.n_rows // problem.n_points)[:, None]
+        ).ravel()
         self.problem = replace(problem.take(self._points), weight=np.bincount(self._row_of, problem.weight))
 
     def restore(self, solution: Answer) -> Answer:
         """The solution with each merged row's multiplier shared out by weight."""
-        share = self._given.weight / self.problem.weight[self._row_of]
         return replace(
             solution,
             multipliers=self._given.weight * (solution.multipliers / self.problem.weight)[self._row_of],
-            coefficients=solution.coefficients[self._place] * share[: self._given.n_points],
+            coefficients=self._shared(solution.coefficients),
+            expansion=None if solution.expansion is None else self._shared(solution.expansion),
             scores=solution.scores[self._place],
         )
+
+    def _shared(self, per_point: Array) -> Array:
+        return (per_point / self.problem.weight[: len(per_point)])[self._place] * self._given.weight[: len(self._place)]

@@ -46,6 +46,11 @@ def dense(X: Matrix) -> Array:
     return X.toarray() if sparse.issparse(X) else X
 
 
+def fastest_form(X: Matrix) -> Matrix:
+    """X made dense if it is small, or so full that BLAS beats sparse products."""
+    return X.toarray() if sparse.issparse(X) and X.shape[0] * X.shape[1] <= max(30 * X.nnz, 10**6) else X
+
+
 class MatrixFeatures:
     """Features that are given as a dense or sparse matrix."""
 

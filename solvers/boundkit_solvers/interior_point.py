@@ -30,7 +30,10 @@ class DenseProblem:
         hinge = self.weight @ np.maximum(residuals, 0)
         objective = (self.penalty * z / 2 + self.linear) @ z + hinge
         infeasibility = np.abs(dual_residual) @ np.where(self.penalty, np.abs(dual_residual) / 2, np.abs(z))
-        return float((hinge - multipliers @ residuals + infeasibility) / max(abs(objective), self.floor, 1e-300))
+        gap = hinge - multipliers @ residuals + infeasibility
+        if self.penalty.any() and 4 * (abs(objective) + gap) < self.floor:
+            return 0.0  # degenerate: there is nothing left to resolve
+        return float(gap / max(abs(objective), self.floor, 1e-300))
 
 
 def interior_point(

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from .arrays import Array, Indices, Matrix, require_fit, tiles
-from .features import Features, MatrixFeatures, PolynomialFeatures, dense, squared_norms
+from .features import Features, MatrixFeatures, PolynomialFeatures, dense, fastest_form, squared_norms
 from .monomials import count_monomials, monomial_table
 
 _TILE_BYTES = 400_000
@@ -54,8 +54,17 @@ class Kernel:
 
     def features(self, X: Matrix) -> Array:
         """The explicit features of X as a dense matrix."""
-        require_fit(X.shape[0], int(self.dimension(X.shape[1])), "The expansion", "Use a lower degree or fewer columns.")
+        require_fit(
+            X.shape[0], int(self.dimension(X.shape[1])), "The expansion", "Use a lower degree or fewer columns."
+        )
         return self.explicit(X).rows(_EVERY)
+
+    def scores(self, X: Matrix, weights: Array) -> Array:
+        """`features(X) @ weights` for a matrix of weights, without forming the features."""
+        if self.kind == "linear":
+            return X @ weights
+        parts = (self.explicit(X[tile]) for tile in tiles(X.shape[0], 2**14))
+        return np.vstack([np.column_stack([part.scores(column) for column in weights.T]) for part in parts])
 
     def matrix(self, A: Matrix, B: Matrix) -> Array:
         """The kernel between the rows of A and those of B."""
@@ -63,8 +72,10 @@ class Kernel:
 
     def apply(self, A: Matrix, B: Matrix, coefficients: Array) -> Array:
         """`matrix(A, B) @ coefficients`, without forming the matrix."""
-        if not len(coefficients):
+        if not B.shape[0]:
             return np.zeros((A.shape[0], *coefficients.shape[1:]))
+        if self.kind != "precomputed":
+            A, B = fastest_form(A), fastest_form(B)
         return Gram(self, A, B).apply(_EVERY, _EVERY, coefficients)
 
     def diagonal(self, A: Matrix) -> Array:

@@ -28,6 +28,12 @@ def solve_newton(problem: HingeProblem, features: Features, tol: float, start: A
 
     z, width = smooth(design, n_kept // 2, warm)
     residuals = problem.sign * (problem.target - design.apply(z))
+    if tol >= _EXACT_BELOW or np.count_nonzero(np.abs(residuals) < width) > 2 * n_kept:
+        # A loose tolerance may be met already, and a band that would not shrink has been narrowed to nothing.
+        shares = np.clip(0.5 + residuals / (2 * width), 0, 1)
+        smoothed = assess_explicit(problem, features, z[: design.dimension], problem.weight * shares, tol)
+        if smoothed.status is not SolverStatus.STEP_LIMIT:
+            return smoothed
     closeness, violating = np.abs(residuals) / design.row_norms, residuals > 0
     kept = _smallest(closeness, n_kept)
     solution = None
@@ -56,6 +62,11 @@ def solve_newton(problem: HingeProblem, features: Features, tol: float, start: A
         return solution
     LOG.append("whole")
     return _solve_whole(design, z, width, floor, tol)
+
+
+def newton_work(n_rows: int, dimension: float) -> float:
+    """The usual cost of the Newton engine, in the time of one kernel entry."""
+    return 2e6 + n_rows * (300 + 6 * dimension) + dimension**2 * min(n_rows, 6 * dimension) * 0.4
 
 
 def _solve_whole(design: Design, z: Array, barrier: float, floor: float, tol: float) -> Solution:
@@ -100,7 +111,11 @@ def _reduce(design: Design, kept: Array, violating: Array, floor: float) -> tupl
     """
     problem = design.problem
     rows = np.flatnonzero(kept)
-    A, target, weight = design.rows(rows, problem.sign[rows]), (problem.sign * problem.target)[rows], problem.weight[rows]
+    A, target, weight = (
+        design.rows(rows, problem.sign[rows]),
+        (problem.sign * problem.target)[rows],
+        problem.weight[rows],
+    )
     row_of = np.cumsum(kept) - 1
     if len(rows) < problem.n_rows:
         kinds = np.where(kept, -1, 2 * violating + (problem.sign > 0))

@@ -52,7 +52,9 @@ def pair_steps(
         best = worst = LOWEST
         for lane in lanes(start, stop):
             violation = np.maximum(top - gradient[lane] - cannot_fall[lane], zero)
-            curvature = np.maximum(own + diagonal[lane] - kernel[rising, lane] - kernel[rising, lane], np.float32(1e-12))
+            curvature = np.maximum(
+                own + diagonal[lane] - kernel[rising, lane] - kernel[rising, lane], np.float32(1e-12)
+            )
             best = leader(best, violation * violation / curvature, lane)
             worst = leader(worst, violation, lane)
         falling, farthest = best & INDEX_BITS, worst & INDEX_BITS

@@ -63,7 +63,13 @@ class HingeProblem:
         """The rows of these points, with weights and totals unchanged."""
         rows = self.rows_of(points)
         return HingeProblem(
-            self.sign[rows], self.target[rows], self.weight[rows], self.group[rows], self.totals, len(points), self.penalty
+            self.sign[rows],
+            self.target[rows],
+            self.weight[rows],
+            self.group[rows],
+            self.totals,
+            len(points),
+            self.penalty,
         )
 
     def sample(self, stride: int) -> tuple[Indices, HingeProblem]:
@@ -162,7 +168,9 @@ def tube_regression(y: Array, weight: Array | float, epsilon: float, intercept: 
     y, weight = _columns(y, weight)
     sign = np.repeat([1.0, -1.0], len(y))
     target = np.tile(y, 2) - sign * epsilon
-    return HingeProblem(sign, target, np.tile(weight, 2), np.zeros(len(sign), np.intp), np.zeros(int(intercept)), len(y))
+    return HingeProblem(
+        sign, target, np.tile(weight, 2), np.zeros(len(sign), np.intp), np.zeros(int(intercept)), len(y)
+    )
 
 
 def nu_regression(y: Array, weight: Array | float, nu: float) -> HingeProblem:

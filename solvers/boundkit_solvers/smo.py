@@ -63,7 +63,9 @@ class Smo:
             solution = self._refresh(tol)
             stalls = 0 if solution.duality_gap < 0.9 * best_gap else stalls + 1
             best_gap = min(best_gap, solution.duality_gap)
-            if not self.rough and (solution.status is not SolverStatus.STEP_LIMIT or self.work > work_limit or stalls > 8):
+            if not self.rough and (
+                solution.status is not SolverStatus.STEP_LIMIT or self.work > work_limit or stalls > 8
+            ):
                 return solution
             self._descend(solution, aim, work_limit)
             if self.rough:
@@ -77,7 +79,9 @@ class Smo:
         # A rough fit from a few points says which rows belong in the tail.
         points, sample = problem.sample(max(problem.n_points // 200, 1))
         direction = sample.gather(sample.sign * sample.feasible(sample.weight / 2))
-        scores = self.gram.apply(slice(None), points, direction, rough=True) if problem.is_homogeneous else 0 * direction[0]
+        scores = (
+            self.gram.apply(slice(None), points, direction, rough=True) if problem.is_homogeneous else 0 * direction[0]
+        )
         return problem.signed_multipliers(problem.target - scores)
 
     def _refresh(self, tol: float) -> Solution:

@@ -1,6 +1,6 @@
 """The record that a solve returns, with its duality gap recomputed from the answer alone."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum
 
 import numpy as np
@@ -51,6 +51,8 @@ class Solution:
     relative_gap: float
     status: SolverStatus
     engine: str
+    _: KW_ONLY
+    expansion: Array | None = None  # per point; stands in for `coefficients` where those do not determine w
 
     @property
     def converged(self) -> bool:
@@ -106,5 +108,16 @@ def assess(
     if problem.penalty and problem.is_homogeneous and gap - objective <= floor:
         status = SolverStatus.DEGENERATE
     return Solution(
-        multipliers, coefficients, weights, scores, offsets, squared_norm**0.5, loss, objective, gap, relative_gap, status, engine
+        multipliers,
+        coefficients,
+        weights,
+        scores,
+        offsets,
+        squared_norm**0.5,
+        loss,
+        objective,
+        gap,
+        relative_gap,
+        status,
+        engine,
     )

@@ -3,11 +3,10 @@
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from .arrays import MEMORY_LIMIT, Array, Matrix, TooLargeError
 from .factor import GramFactor, factor_gram
-from .features import Features, MatrixFeatures
+from .features import Features, MatrixFeatures, fastest_form
 from .kernels import Gram, Kernel
 
 LARGEST_DIMENSION = 6000  # of a Newton system
@@ -15,9 +14,7 @@ LARGEST_DIMENSION = 6000  # of a Newton system
 
 class Space:
     def __init__(self, X: Matrix, kernel: Kernel) -> None:
-        if sparse.issparse(X) and X.shape[0] * X.shape[1] <= max(30 * X.nnz, 10**6):
-            X = X.toarray()  # BLAS beats sparse products at this density
-        self.X, self.kernel, self.n_points = X, kernel, X.shape[0]
+        self.X, self.kernel, self.n_points = fastest_form(X), kernel, X.shape[0]
         self.dimension = kernel.dimension(X.shape[1])
         self._factors: dict[float, GramFactor | None] = {}
 
@@ -54,6 +51,13 @@ class Space:
         block = self.gram.block(points, points)
         allowance = 1e-6 * np.abs(block.diagonal()).sum()
         return bool(np.abs(block - block.T).max() > allowance or np.linalg.eigvalsh(block)[0] < -allowance)
+
+    def apply(self, coefficients: Array) -> Array:
+        """The Gram matrix times coefficients that sum to 0."""
+        if self.is_explicit:
+            return self.explicit.scores(self.explicit.combine(coefficients))
+        used = np.flatnonzero(coefficients)
+        return self.gram.apply(slice(None), used, coefficients[used])
 
     @property
     def rank_limit(self) -> int:

@@ -1,0 +1,10 @@
+from . import maps as maps
+from .beta_svc import BetaSVC as BetaSVC
+from .beta_svr import BetaSVR as BetaSVR
+from .hinge_svc import HingeSVC as HingeSVC
+from .machines import Machine as Machine
+from .paths import BetaPath as BetaPath
+from .paths import WeightNormPath as WeightNormPath
+from .paths import beta_path as beta_path
+from .paths import weight_norm_path as weight_norm_path
+from .polynomial_loss_svc import PolynomialLossSVC as PolynomialLossSVC
