@@ -181,6 +181,8 @@ def formula_list() -> FormulaList:
 
 def explain_formula(name: str) -> FormulaExplanation:
     """A formula's expression, parameters, conditions, source and status."""
+    from boundkit.theory.display import as_text
+
     f = formula(name)
     return FormulaExplanation(
         name=f.name,
@@ -188,7 +190,7 @@ def explain_formula(name: str) -> FormulaExplanation:
         description=f.description,
         status=f.status,
         source=f.source,
-        expression=str(f.expr),
+        expression=as_text(f.expr),
         latex=f.latex(),
         parameters=tuple(
             {"parameter": p.name, "meaning": p.meaning, "default": f.defaults.get(p.name)}

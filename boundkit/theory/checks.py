@@ -1,4 +1,4 @@
-"""Argument checks that the theory modules share."""
+"""Reading numbers exactly, and the argument checks that the theory modules share."""
 
 import difflib
 import math
@@ -23,6 +23,12 @@ def exact_fraction(value: Any, name: str = "beta") -> Fraction:
     if abs(decimal.adjusted()) > MAX_EXPONENT:
         raise ValueError(f"{name}={value} is too extreme; keep it between 1e-{MAX_EXPONENT} and 1e{MAX_EXPONENT}.")
     return Fraction(decimal)
+
+
+def float_above(value: Fraction) -> float:
+    """The least float whose shortest decimal is at least `value`, so that an upper bound stays one."""
+    nearest = float(value)
+    return math.nextafter(nearest, math.inf) if Fraction(repr(nearest)) < value else nearest
 
 
 def whole_number(name: str, value: Any, least: int = 0) -> int:
@@ -52,5 +58,7 @@ def log_of_delta(delta: float | Fraction | None, log_delta: float | None = None)
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known name nearest to a mistyped one, or nothing if none is near."""
-    nearest = difflib.get_close_matches(name.lower(), list(known), n=1, cutoff=0.5)
+    typed, names = name.lower(), list(known)
+    completions = sorted((known_name for known_name in names if known_name.startswith(typed)), key=len)
+    nearest = completions or difflib.get_close_matches(typed, names, n=1, cutoff=0.5)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""

@@ -30,32 +30,44 @@ class Compiled:
 
     def precise(self, values: Mapping[str, Fraction], digits: int) -> mpf:
         """The value at exact inputs, good to `digits`. NaN where it is not real."""
-        # Inputs with many digits can cancel that many, or sit that close to the step of a ceiling. Delta does neither.
-        lengths = {name: (values[name].numerator * values[name].denominator).bit_length() for name in self.names}
-        guard = sum(min(bits, 120) if name == "delta" else bits for name, bits in lengths.items()) * 2 // 3
+        # Inputs can cancel as many digits as they have. A ceiling can have twice as many, and lie that close to a step.
+        bits = {name: (values[name].numerator * values[name].denominator).bit_length() for name in self.names}
+        length = sum(min(count, 120) if name == "delta" else count for name, count in bits.items()) // 3
+        guard = length * (4 if self._steps else 1)
         with _PRECISION, mp.workdps(digits + 30 + guard):
             value = self._mpmath(*(mpf(values[name].numerator) / values[name].denominator for name in self.names))
             return mp.nan if mp.im(value) else mpf(mp.re(value))
 
     def on_grid(self, values: Mapping[str, Any]) -> NDArray:
         """The value at floats and arrays that broadcast. Ceilings and floors are those of the exact decimals."""
-        inputs = [values[name] for name in self.names]
-        inputs += [step.whole_on_grid(values, cancels=True).astype(float) for step in self._steps]
-        with np.errstate(all="ignore"):
-            return in_blocks(self._numpy, [np.asarray(x, dtype=float) for x in inputs])
+        steps = [step._settled(values, float, cancels=True) for step in self._steps]
+        return in_blocks(self._numpy, [*(values[name] for name in self.names), *steps])
 
-    def whole_on_grid(self, values: Mapping[str, Any], cancels: bool = False) -> NDArray:
-        """For a ceiling or floor: exact integers. Floats decide, except where they are too close to a step."""
-        inner = self._argument.on_grid(values)
-        size = 1 + np.abs(inner)
-        # A quotient by a small difference has a relative error that grows with the quotient.
-        doubtful = ~(np.abs(inner - np.rint(inner)) > 3e-14 * (size * size if cancels else size))
-        rounded = np.ceil(inner) if isinstance(self.expr, sp.ceiling) else np.floor(inner)
-        result = np.where(doubtful, 0, rounded).astype(np.int64)
-        if doubtful.any():
-            exact = pointwise(lambda point: int(self.precise(point, 1)), {n: values[n] for n in self.names}, doubtful)
-            result = result.astype(exact.dtype)
-            result[doubtful] = exact
+    def whole_on_grid(self, values: Mapping[str, Any]) -> NDArray:
+        """The same for an expression that is a ceiling, as exact integers."""
+        return self._settled(values, np.int64, cancels=False)
+
+    def _settled(self, values: Mapping[str, Any], dtype: type, cancels: bool) -> NDArray:
+        """A ceiling or floor. Floats decide it, except where they are too close to a step to be trusted."""
+        rounding = np.ceil if isinstance(self.expr, sp.ceiling) else np.floor
+
+        def rounded_or_nan(*inputs: NDArray) -> NDArray:
+            inner = self._argument._numpy(*inputs)
+            size = 1 + np.abs(inner)
+            # A quotient by a small difference has a relative error that grows with the quotient.
+            doubt = 3e-14 * (size * size if cancels else size)
+            whole = rounding(inner + doubt)
+            return np.where(whole == rounding(inner - doubt), whole, np.nan)
+
+        result = in_blocks(rounded_or_nan, [values[name] for name in self.names])
+        doubtful = ~np.isfinite(result)
+        if not doubtful.any():
+            return result.astype(dtype, copy=False)
+        exact = pointwise(lambda point: int(self.precise(point, 1)), {n: values[n] for n in self.names}, doubtful)
+        result[doubtful] = 0
+        if dtype is not float:
+            result = result.astype(dtype).astype(exact.dtype, copy=False)
+        result[doubtful] = exact
         return result
 
     @cached_property

@@ -1,13 +1,14 @@
-"""Binomial and hypergeometric probabilities and growth functions in logs, free of overflow and cancellation."""
+"""Binomial and hypergeometric probabilities and growth functions in logs, free of overflow and cancellation.
+
+Tails are summed term by term. scipy's incomplete beta function underflows at the smallest deltas, and for a few events
+among 1e8 rows it is off by enough to put a bound on the unsafe side.
+"""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-
-# Below this, scipy's incomplete beta function may underflow on the way, so tails are summed in logs.
-SMALL_TAIL = 1e-100
 
 
 def log_choose(n: int, k: int) -> float:
@@ -28,20 +29,12 @@ def log_binomial_pmf(k: int, n: int, p: float) -> float:
 
 def log_at_most(k: int, n: int, p: float) -> float:
     """log P(Bin(n, p) <= k) for k < n."""
-    from scipy.special import betaincc
-
-    if (tail := betaincc(k + 1, n - k, p)) > SMALL_TAIL:
-        return math.log(tail)
-    return log_binomial_pmf(k, n, p) + log_series(lambda i: i * (1 - p) / ((n - i + 1) * p), k)
+    return _log_left_tail(k, n, p) if k < n * p else math.log1p(-math.exp(_log_right_tail(k + 1, n, p)))
 
 
 def log_at_least(k: int, n: int, p: float) -> float:
     """log P(Bin(n, p) >= k) for k > 0."""
-    from scipy.special import betainc
-
-    if (tail := betainc(k, n - k + 1, p)) > SMALL_TAIL:
-        return math.log(tail)
-    return log_binomial_pmf(k, n, p) + log_series(lambda i: i * p / ((n - i + 1) * (1 - p)), n - k)
+    return _log_right_tail(k, n, p) if k > n * p else math.log1p(-math.exp(_log_left_tail(k - 1, n, p)))
 
 
 def hypergeometric_tail_within(k: int, draws: int, bad: int, total: int, log_limit: float) -> bool:
@@ -83,7 +76,15 @@ def log_series(ratio: Callable, top: int) -> float:
         return 0.0
     # Either count leaves out terms that are below e^-45 of the first and still falling.
     count = min(top, 10 * math.isqrt(top) + 50, math.ceil(-45 / math.log(max(ratio(top), 1e-300))))
-    return math.log1p(np.cumprod(ratio(top - np.arange(count, dtype=float))).sum())
+    return math.log1p(ratio(np.arange(top, top - count, -1, dtype=float)).cumprod().sum())
+
+
+def _log_left_tail(k: int, n: int, p: float) -> float:
+    return log_binomial_pmf(k, n, p) + log_series(lambda i: i / (n + 1 - i) * ((1 - p) / p), k)
+
+
+def _log_right_tail(k: int, n: int, p: float) -> float:
+    return log_binomial_pmf(k, n, p) + log_series(lambda i: i / (n + 1 - i) * (p / (1 - p)), n - k)
 
 
 def _log_peak(k: int, n: int) -> float:

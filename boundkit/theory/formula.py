@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boundkit.status import Status
-from boundkit.theory.checks import exact_fraction, suggestion, whole_number
+from boundkit.theory.checks import exact_fraction, float_above, suggestion, whole_number
 from boundkit.theory.grids import pointwise
-from boundkit.theory.inversion import UnreachableTarget, least, least_near
+from boundkit.theory.inversion import UnreachableTarget, least, least_near, least_root
 from boundkit.theory.parameters import PARAMETERS, Parameter, Requirement, shown, with_floats
 
 if TYPE_CHECKING:
@@ -104,10 +104,9 @@ class Formula:
 
     def latex(self) -> str:
         """The expression in LaTeX, in the symbols of `parameters`."""
-        import sympy
+        from boundkit.theory.display import as_latex
 
-        names = {sympy.Symbol(name): parameter.symbol for name, parameter in self.parameters.items()}
-        return sympy.latex(self.expr, symbol_names=names)
+        return as_latex(self.expr, {name: parameter.symbol for name, parameter in self.parameters.items()})
 
     def __call__(self, **inputs: Any) -> Any:
         """The value: a float, or an exact int for a whole-number formula, or an array of them."""
@@ -145,13 +144,17 @@ class Formula:
         def at(n: int) -> Values:
             return {**values, "n": Fraction(n)}
 
-        def reached(n: int) -> bool:
+        def gap(n: int) -> Fraction | float:
             digits = len(str(n)) + 30
-            return sign * _decimal(self._precise(at(n), digits), digits) <= sign * goal
+            value = _decimal(self._precise(at(n), digits), digits)
+            return math.inf if value == math.inf else sign * (value - goal)
+
+        def reached(n: int) -> bool:
+            return gap(n) <= 0
 
         first = least(lambda n: self.allows(values, n), 1, self.max_n) or 1
         if self.floats is None:
-            found = least(reached, first, self.max_n)
+            found = least_root(gap, first, self.max_n)
         elif self.steps_per_row:
             found = self._least_on_sawtooth(at, reached, goal, first)
         else:
@@ -223,13 +226,10 @@ class Formula:
         value = self._precise(values, 30)
         if self.integer:
             return value
-        nearest = float(value)
-        if self.kind is Kind.QUANTITY or math.isinf(nearest):
-            return nearest
-        # A bound rounds outward, so that the float, read as its shortest decimal, is still a bound.
-        sign = -1 if self.kind is Kind.LOWER else 1
-        inside = sign * Fraction(repr(nearest)) < sign * _decimal(value, 30)
-        return math.nextafter(nearest, sign * math.inf) if inside else nearest
+        if self.kind is Kind.QUANTITY or math.isinf(value):
+            return float(value)
+        exact = Fraction(_decimal(value, 30))
+        return 0.0 - float_above(-exact) if self.kind is Kind.LOWER else float_above(exact)
 
     def _on_grid(self, values: Values, shape: tuple[int, ...]) -> np.ndarray:
         if self.floats is not None and self.vectorised:

@@ -24,8 +24,10 @@ def pointwise(function: Callable[[dict], Any], values: Mapping[str, Any], chosen
     return np.array([results[point] for point in points], dtype=object if huge else None)
 
 
-def in_blocks(function: Callable, inputs: list[NDArray]) -> NDArray:
+@np.errstate(all="ignore")
+def in_blocks(function: Callable, arguments: list[Any]) -> NDArray:
     """An elementwise `function` of arrays, a few rows at a time."""
+    inputs = [np.asarray(x, dtype=float) for x in arguments]
     shape = np.broadcast_shapes(*(x.shape for x in inputs))
     if math.prod(shape) <= _BLOCK:
         return np.asarray(function(*inputs), dtype=float)

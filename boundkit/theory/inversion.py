@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from fractions import Fraction
 
 
 class UnreachableTarget(ValueError):
@@ -12,10 +13,11 @@ class UnreachableTarget(ValueError):
         self.floor = floor
 
 
-def least(passes: Callable[[int], bool], low: int, high: int) -> int | None:
+def least(passes: Callable[[int], bool], low: int, high: int, digits: int | None = None) -> int | None:
     """The least n in [low, high] that passes, or None. If `low` fails, all n above one that passes must pass.
 
-    That covers bounds which rise at the edge of their domain before they fall.
+    That covers bounds which rise at the edge of their domain before they fall. With `digits`, the answer passes but
+    is the least only to that many significant digits.
     """
     if passes(low):
         return low
@@ -24,7 +26,28 @@ def least(passes: Callable[[int], bool], low: int, high: int) -> int | None:
         if passing == high:
             return None
         failing = passing
-    return _bisect(passes, failing, passing)
+    return _bisect(passes, failing, passing, digits)
+
+
+def least_root(gap: Callable[[int], Fraction | float], low: int, high: int) -> int | None:
+    """`least` for the test gap(n) <= 0, where the gap is smooth: a few steps even if n has hundreds of digits."""
+
+    def passes(n: int) -> bool:
+        return gap(n) <= 0
+
+    guess = least(passes, low, high, digits=6)
+    if guess is None or guess < 10**6:
+        return guess
+    # The secant method only improves the guess. The search after it is what proves the answer.
+    before = guess + guess // 10**6
+    previous = gap(before)
+    for _ in range(20):
+        current = gap(guess)
+        if current == previous or current == math.inf:
+            break
+        step = round(current * (guess - before) / (current - previous))
+        before, previous, guess = guess, current, min(max(guess - step, low), high)
+    return least_near(passes, guess, low, high)
 
 
 def least_near(passes: Callable[[int], bool], guess: int, low: int, high: int) -> int | None:
@@ -38,8 +61,8 @@ def least_near(passes: Callable[[int], bool], guess: int, low: int, high: int) -
     return guess if direction < 0 else None
 
 
-def _bisect(passes: Callable[[int], bool], failing: int, passing: int) -> int:
-    while passing - failing > 1:
+def _bisect(passes: Callable[[int], bool], failing: int, passing: int, digits: int | None = None) -> int:
+    while passing - failing > max(1, passing // 10**digits if digits else 0):
         middle = math.isqrt(failing * passing) if passing > 4 * failing > 0 else (failing + passing) // 2
         failing, passing = (failing, middle) if passes(middle) else (middle, passing)
     return passing

@@ -34,16 +34,16 @@ def pac_bayes_bound(
     from scipy.special import ndtr
 
     if (delta is None) == (log_delta is None):
-        raise TypeError(f"delta={delta} and log_delta={log_delta}; pass exactly one of them.")
+        raise TypeError(f"delta={delta} and log_delta={log_delta!r}; pass exactly one of them.")
     log_delta = log_of_delta(delta) if log_delta is None else log_delta
     rows, divergence, shifts, confidence = (np.asarray(x, dtype=float) for x in (n, kl, shift, log_delta))
     if not ((rows >= MIN_ROWS) & np.isfinite(rows)).all():
-        raise ValueError(f"n={n} is out of range; the bound needs at least {MIN_ROWS} rows.")
+        raise ValueError(f"n={n!r} is out of range; the bound needs at least {MIN_ROWS} rows.")
     if not (confidence < 0).all():
-        raise ValueError(f"log_delta={log_delta} is not the log of a probability; pass a negative number.")
+        raise ValueError(f"log_delta={log_delta!r} is not the log of a probability; pass a negative number.")
     if not (divergence >= 0).all():
-        raise ValueError(f"kl={kl} is negative or NaN; pass a divergence of at least 0.")
+        raise ValueError(f"kl={kl!r} is negative or NaN; pass a divergence of at least 0.")
     if not (shifts >= 0).all():
-        raise ValueError(f"shift={shift} is negative or NaN; pass a shift of at least 0.")
+        raise ValueError(f"shift={shift!r} is negative or NaN; pass a shift of at least 0.")
     bound = kl_upper(smoothed_error, (divergence + (np.log(2 * np.sqrt(rows)) - confidence)) / rows) / ndtr(shifts)
     return bound if np.ndim(bound) else float(bound)

@@ -104,9 +104,9 @@ def shown(value: Any) -> str:
         return f"[{', '.join(map(shown, value))}]"
     if not isinstance(value, Fraction | float | int):
         return str(value)
-    if value % 1 == 0 and abs(value) < 10**16:
-        return str(int(value))
     exact = exact_fraction(value)
+    if exact.denominator == 1 and abs(exact) < 10**16:
+        return str(exact)
     return str(float(exact)) if 1e-307 < abs(exact) < 1e308 else f"{Decimal(exact.numerator) / exact.denominator:.3e}"
 
 

@@ -77,11 +77,11 @@ def log_binomial_sum(n: mpf, k: mpf) -> mpf:
 
 def _root(imbalance: Callable[[mpf], mpf], guess: float) -> mpf:
     """The rate whose log odds zero `imbalance`. In log odds the tails are nearly straight where floats run out."""
-    rate = mpf(min(max(guess, 1e-300), 1 - 1e-13))
+    rate = mpf(min(max(guess, 1e-308), 1 - 1e-13))
     start = mp.log(rate / (1 - rate))
     before, x = start, start + mpf("1e-13")
     previous = imbalance(before)
-    while abs(x - before) > mp.eps ** mpf(0.6):
+    while abs(x - before) > mp.eps ** mpf(0.65):
         current = imbalance(x)
         before, x, previous = x, x - current * (x - before) / (current - previous), current
     return _rate(x)

@@ -4,8 +4,10 @@
 """
 
 import math
+import sys
 from bisect import bisect_left
 from collections.abc import Callable
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
@@ -13,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from boundkit.theory import counting
-from boundkit.theory.checks import log_of_delta, whole_number
+from boundkit.theory.checks import float_above, log_of_delta, whole_number
 
 MAX_ROWS = 10**12
 GHOST_RATIO = 4
@@ -60,16 +62,16 @@ def hypergeometric_vc(
     """
     errors, n = _counts("errors", errors, n)
     bad_ghosts = _bad_ghost_rows(errors, n, whole_number("dim", dim, 1), _safe_log(delta, log_delta))
-    return min(1.0, math.nextafter(bad_ghosts / (GHOST_RATIO * n), 1))
+    return float_above(Fraction(bad_ghosts, GHOST_RATIO * n))
 
 
 def kl_upper(q: ArrayLike, budget: ArrayLike) -> Any:
     """The largest p whose Bernoulli divergence kl(q, p) is at most `budget`. Arrays broadcast."""
     rate, room = np.broadcast_arrays(np.asarray(q, dtype=float), np.asarray(budget, dtype=float))
     if rate.size and not (rate.min() >= 0 and rate.max() <= 1):
-        raise ValueError(f"q={q} is not a probability; pass 0 <= q <= 1.")
+        raise ValueError(f"q={q!r} is not a probability; pass 0 <= q <= 1.")
     if room.size and not room.min() >= 0:
-        raise ValueError(f"budget={budget} is negative or NaN; pass budget >= 0.")
+        raise ValueError(f"budget={budget!r} is negative or NaN; pass budget >= 0.")
     # The answer grows with q, so lifting q clear of 0 is safe.
     rate = np.maximum(rate, 1e-300)
     with np.errstate(all="ignore"):
@@ -133,7 +135,7 @@ def _counts(name: str, count: int, n: int, n_name: str = "n") -> tuple[int, int]
 
 def _safe_log(delta: float | None, log_delta: float | None) -> float:
     """log(delta), lowered by more than the rounding error of the log tails that it is compared with."""
-    return log_of_delta(delta, log_delta) * (1 + 1e-15) - 1e-15
+    return log_of_delta(delta, log_delta) * (1 + 1e-15) - 1e-14
 
 
 def _least_rate(holds: Callable[[float], bool]) -> float:
@@ -142,10 +144,10 @@ def _least_rate(holds: Callable[[float], bool]) -> float:
 
 def _crossing(holds: Callable[[float], bool]) -> tuple[float, float]:
     """Nearly equal rates in [0, 1] between which a monotone test turns true."""
-    low, high = 1e-300, 1.0
+    low, high = sys.float_info.min, 1.0
     if holds(low):
         return 0.0, low
-    while high - low > 1e-15 * high:
+    while high - low > 1e-14 * high:
         middle = math.sqrt(low) * math.sqrt(high) if high > 2 * low else (low + high) / 2
         low, high = (low, middle) if holds(middle) else (middle, high)
     return low, high

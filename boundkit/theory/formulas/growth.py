@@ -1,6 +1,7 @@
 """VC dimensions and growth functions."""
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 
@@ -11,10 +12,13 @@ from boundkit.theory.formulas.common import KON, Expr, sp
 from boundkit.theory.parameters import Requirement
 
 _MAX_DIGITS = 4000  # Python declines to print much longer integers
+_MAX_TERMS = 4 * _MAX_DIGITS  # a sum of more binomials than this has more digits than that
 _MAX_DIMENSION = 10**12
+MAX_FLOAT_ROWS = 10**100
 
-WHOLE_N = Requirement("a whole n", lambda n: n % 1 == 0, "Rows are counted; round n.")
-_WHOLE_VC_DIM = Requirement("a whole vc_dim", lambda vc_dim: vc_dim % 1 == 0, "Round it up.")
+WHOLE_N = Requirement("n to be whole", lambda n: n % 1 == 0, "Rows are counted; round n.")
+FLOAT_N = Requirement("n <= 1e100", lambda n: n <= MAX_FLOAT_ROWS, "This formula is computed in floats.")
+_WHOLE_VC_DIM = Requirement("vc_dim to be whole", lambda vc_dim: vc_dim % 1 == 0, "Round it up.")
 _LIMIT = "That is the limit of the exact sum; vc_capacity has none."
 
 _exact = partial(entry, status=Status.GUARANTEE, kind=Kind.QUANTITY, invertible=False)
@@ -25,13 +29,19 @@ _cover = partial(_exact, source="Cover (1965)")
 
 def _binomial_sum(n: Fraction, top: Fraction) -> int:
     rows, last = int(n), int(min(n, top))
-    if last > 4 * _MAX_DIGITS or counting.log_binomial_sum(rows, last) > _MAX_DIGITS * math.log(10):
+    if last > _MAX_TERMS or counting.log_binomial_sum(rows, last) > _MAX_DIGITS * math.log(10):
         raise ValueError(f"the count has over {_MAX_DIGITS} digits; use log_sauer_growth or log_cover_growth.")
     term = total = 1
     for i in range(last):
         term = term * (rows - i) // (i + 1)
         total += term
     return total
+
+
+def _printable(dimension: Callable[[int, int], int], n_features: Fraction, degree: Fraction) -> int:
+    if min(n_features, degree) * math.log10(int(n_features + degree)) > _MAX_DIGITS:
+        raise ValueError(f"n_features={n_features} and degree={degree} give thousands of digits; lower one of them.")
+    return dimension(int(n_features), int(degree))
 
 
 def _symbolic_sum(n: Expr, top: Expr) -> Expr:
@@ -50,7 +60,9 @@ def affine_vc_dim(n_features: Expr) -> Expr:
 
 
 @_dimension(
-    title="VC dimension of polynomial classifiers", source=f"{KON}, section 6", exact=dimensions.polynomial_dimension
+    title="VC dimension of polynomial classifiers",
+    source=f"{KON}, section 6",
+    exact=partial(_printable, dimensions.polynomial_dimension),
 )
 def polynomial_vc_dim(n_features: Expr, degree: Expr) -> Expr:
     """The number of coefficients of a polynomial of at most that degree, intercept included."""
@@ -60,7 +72,7 @@ def polynomial_vc_dim(n_features: Expr, degree: Expr) -> Expr:
 @_dimension(
     title="VC dimension of the hinge loss",
     source=f"{KON}, Theorems 4.2 and 6.1, corrected in docs/errata.md",
-    exact=dimensions.hinge_vc_dim,
+    exact=partial(_printable, dimensions.hinge_vc_dim),
 )
 def hinge_vc_dim(n_features: Expr, degree: Expr = 1) -> Expr:
     """The vc_dim to use for the hinge loss over polynomials. It does not carry over to the squared loss."""
@@ -70,7 +82,7 @@ def hinge_vc_dim(n_features: Expr, degree: Expr = 1) -> Expr:
 @_sauer(
     title="Sauer's growth bound",
     quantity="the largest possible number of labellings",
-    requirements=(WHOLE_N, _WHOLE_VC_DIM),
+    requirements=(WHOLE_N, FLOAT_N, _WHOLE_VC_DIM),
     integer=True,
     exact=lambda n, vc_dim: _binomial_sum(n, vc_dim),
 )
@@ -82,7 +94,10 @@ def sauer_growth(n: Expr, vc_dim: Expr) -> Expr:
 @_cover(
     title="Cover's growth function",
     quantity="the number of labellings",
-    requirements=(WHOLE_N,),
+    requirements=(
+        WHOLE_N,
+        FLOAT_N,
+    ),
     integer=True,
     exact=lambda n, dim: 2 * _binomial_sum(n - 1, dim - 1),
 )
@@ -96,6 +111,7 @@ def cover_growth(n: Expr, dim: Expr) -> Expr:
     quantity="the logarithm of the largest possible number of labellings",
     requirements=(
         WHOLE_N,
+        FLOAT_N,
         _WHOLE_VC_DIM,
         Requirement("vc_dim <= 1e12", lambda vc_dim: vc_dim <= _MAX_DIMENSION, _LIMIT),
     ),
@@ -109,7 +125,7 @@ def log_sauer_growth(n: Expr, vc_dim: Expr) -> Expr:
 @_cover(
     title="Logarithm of Cover's growth function",
     quantity="the logarithm of the number of labellings",
-    requirements=(WHOLE_N, Requirement("dim <= 1e12", lambda dim: dim <= _MAX_DIMENSION, _LIMIT)),
+    requirements=(WHOLE_N, FLOAT_N, Requirement("dim <= 1e12", lambda dim: dim <= _MAX_DIMENSION, _LIMIT)),
     floats=lambda n, dim: counting.log_cover_growth(int(n), int(dim)),
 )
 def log_cover_growth(n: Expr, dim: Expr) -> Expr:

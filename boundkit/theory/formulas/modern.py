@@ -14,7 +14,7 @@ from boundkit.theory import pac_bayes, tails
 from boundkit.theory.checks import log_of_delta
 from boundkit.theory.formula import Kind, entry
 from boundkit.theory.formulas.common import INDEPENDENT, OUR_PROOF, Expr, sp
-from boundkit.theory.formulas.growth import WHOLE_N
+from boundkit.theory.formulas.growth import FLOAT_N, MAX_FLOAT_ROWS, WHOLE_N
 from boundkit.theory.formulas.takeda import CVAR_INSIDE, NEGATIVE_CVAR, NEGATIVE_VAR, level_term
 from boundkit.theory.parameters import Requirement
 
@@ -41,7 +41,7 @@ _pac_bayes = partial(
     _bound,
     source=f"Langford and Shawe-Taylor (2002), Maurer (2004); shift: {OUR_PROOF}",
     assumptions=(INDEPENDENT, _FIXED_KERNEL, _NORMALISED, _LISTED_SHIFT),
-    max_n=10**100,
+    max_n=MAX_FLOAT_ROWS,
     vectorised=True,
 )
 _rademacher = partial(
@@ -155,7 +155,14 @@ def _log(delta: Any) -> Any:
     return np.log(delta) if isinstance(delta, np.ndarray) else log_of_delta(delta)
 
 
-@_pac_bayes(title="PAC-Bayes margin bound", requirements=(_EIGHT_ROWS,), floats=_margin_floats)
+@_pac_bayes(
+    title="PAC-Bayes margin bound",
+    requirements=(
+        _EIGHT_ROWS,
+        FLOAT_N,
+    ),
+    floats=_margin_floats,
+)
 def pac_bayes_margin(
     n: Expr, smoothed_error: Expr, kl: Expr, delta: Expr, shift: Expr = 0, n_choices: Expr = _MARGIN_CHOICES
 ) -> Expr:
@@ -167,7 +174,7 @@ def pac_bayes_margin(
 
 @_pac_bayes(
     title="PAC-Bayes bound from VaR or CVaR",
-    requirements=(_EIGHT_ROWS, NEGATIVE_VAR, Requirement("var >= -1", lambda var: var >= -1, _NOT_NORMALISED)),
+    requirements=(_EIGHT_ROWS, FLOAT_N, NEGATIVE_VAR, Requirement("var >= -1", lambda var: var >= -1, _NOT_NORMALISED)),
     floats=_var_floats,
 )
 def pac_bayes_cvar(
