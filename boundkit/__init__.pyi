@@ -24,3 +24,5 @@ from .theory.risk_measures import value_at_risk as value_at_risk
 from .theory.sample_sizes import compare_sample_sizes as compare_sample_sizes
 
 __version__: str
+from .planning.plan import Plan as Plan
+from .planning.planner import plan_degree as plan_degree

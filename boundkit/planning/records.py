@@ -66,7 +66,9 @@ class CriterionCurve:
 class Failure:
     """A solve that gave no usable model. The other cells of the study stand."""
 
-    candidate: Candidate
+    degree: int
+    setting: str  # such as "C=10"
+    n_components: int | None
     size: int
     split: int
     reason: str

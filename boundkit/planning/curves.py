@@ -1,0 +1,118 @@
+"""One candidate's measured learning curve, and its continuation to sizes that were not solved.
+
+Past the largest size m, the validation error v falls towards a floor, Kon's J_k:
+
+    error(n) = floor + (v - floor) (m / n)^RATE
+
+Two things separate v from the floor. Overfitting shows as the gap to the training error; the share of that gap which
+more rows will close grows with the slope of the validation curve. Regularisation fades too, since the loss is a sum
+over rows and n rows at C weigh as much as m rows at C n / m; a solve at a larger C shows what that brings.
+
+The constants were fitted on the design sets of benchmarks/planning_sets.py.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, ndtri
+
+from boundkit.planning.inputs import Array, Indices
+from boundkit.planning.jobs import Measures
+from boundkit.planning.records import Candidate
+
+LEVEL = 0.9
+LOOK_AHEAD = 4  # the factor in C that _FADING refers to
+
+_RATE = 0.75
+_SHARE_WHEN_FLAT, _SHARE_PER_SLOPE = -1.1, 11.0  # as log-odds
+_FADING = 2.2
+_DOUBT_RATE = 0.25  # doubt about the floor comes in more slowly than the floor itself
+_DOUBT_PER_GAP = 0.22
+_NEW_SAMPLE_NOISE = 0.7  # of a model trained on n other rows, relative to the noise of n test rows
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    candidate: Candidate
+    dimension: int
+    cells: dict[int, dict[int, Measures]]  # by rising size, then split
+    ahead: dict[int, Measures]  # by split: the largest size again, with C multiplied by `ahead_factor`
+    ahead_factor: float
+    rows: Indices  # validated at the largest size
+    row_errors: Array
+    baseline_error: float
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(self.cells)
+
+    @property
+    def top(self) -> int:
+        return self.sizes[-1]
+
+    def mean(self, name: str) -> Array:
+        """A measure at each size, averaged over the splits."""
+        return np.array([np.mean([cell[name] for cell in splits.values()]) for splits in self.cells.values()])
+
+    @cached_property
+    def validation_error(self) -> Array:
+        return self.mean("wrong")
+
+    @cached_property
+    def train_error(self) -> Array:
+        return self.mean("train_error")
+
+    @cached_property
+    def floor(self) -> float:
+        last = self.validation_error[-1]
+        share = expit(_SHARE_WHEN_FLAT + _SHARE_PER_SLOPE * self._slope())
+        return float((last - share * max(last - self.train_error[-1], 0)) * math.exp(-_FADING * self._fading()))
+
+    def error(self, n: ArrayLike) -> Array:
+        """The forecast at each n. Below the largest size it follows the measurements, kept from rising."""
+        n = np.asarray(n, dtype=float)
+        measured = np.maximum.accumulate([*self.validation_error[::-1], self.baseline_error])[::-1]
+        within = np.interp(np.log(n), np.log([1, *self.sizes]), measured)
+        return np.where(n > self.top, self.floor + (measured[-1] - self.floor) * (self.top / n) ** _RATE, within)
+
+    def interval(self, n: ArrayLike) -> tuple[Array, Array]:
+        """The 90% interval for the error of a model trained on n rows."""
+        n = np.asarray(n, dtype=float)
+        centre = _angle(self.error(n))
+        noise = (1 / len(self.rows) + _NEW_SAMPLE_NOISE**2 / n) / 4
+        reach = ndtri((1 + LEVEL) / 2) * np.sqrt(noise + self.doubt(n) ** 2)
+        low, high = np.sin(np.clip([centre - reach, centre + reach], 0, np.pi / 2)) ** 2
+        return low, high
+
+    def doubt(self, n: ArrayLike) -> Array:
+        """The standard deviation, as an angle, that extrapolating to n adds to the noise of the measurements."""
+        validation = _angle(self.validation_error)
+        gap = validation[-1] - _angle(self.train_error[-1])
+        last_step = validation[-2:][0] - validation[-1]
+        distance = 1 - np.minimum(self.top / np.asarray(n, dtype=float), 1) ** _DOUBT_RATE
+        return distance * math.sqrt((_DOUBT_PER_GAP * gap) ** 2 + last_step**2 + 1 / (4 * self.top))
+
+    def _slope(self) -> float:
+        """The fall in log error for each doubling of the size, over the last two doublings."""
+        smooth, sizes = self.mean("smooth_error")[-3:], self.sizes[-3:]
+        return self._log_ratio(smooth[0], smooth[-1]) / max(math.log2(sizes[-1] / sizes[0]), 1)
+
+    def _fading(self) -> float:
+        """The fall in log error when C grows by LOOK_AHEAD, if it falls."""
+        here = self.cells[self.top]
+        if not (shared := sorted(here.keys() & self.ahead.keys())):
+            return 0.0
+        now, later = (np.mean([cells[split]["smooth_error"] for split in shared]) for cells in (here, self.ahead))
+        return max(self._log_ratio(now, later), 0) / math.log(self.ahead_factor, LOOK_AHEAD)
+
+    def _log_ratio(self, before: float, after: float) -> float:
+        one_row = 1 / len(self.rows)
+        return math.log((before + one_row) / (after + one_row))
+
+
+def _angle(error: ArrayLike) -> Array:
+    """The arcsine scale, on which an error measured on n rows has variance 1/4n whatever its level."""
+    return np.arcsin(np.sqrt(error))

@@ -1,0 +1,56 @@
+"""The choice among curves: which is best at a size, and which the data cannot tell from it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from boundkit.planning.answers import Forecast
+from boundkit.planning.curves import Curve
+
+
+@dataclass(frozen=True)
+class Choice:
+    curve: Curve  # of the lowest tied degree
+    leader: Curve  # with the least forecast
+    tied: tuple[int, ...]  # degrees within one standard error of the leader
+
+
+class Forecaster:
+    def __init__(self, curves: Sequence[Curve]) -> None:
+        self.curves = curves
+        self.degrees = tuple(sorted({curve.candidate.degree for curve in curves}))
+        self._standard_errors: dict[tuple[Curve, Curve], float] = {}
+
+    def of_degree(self, degree: int) -> list[Curve]:
+        return [curve for curve in self.curves if curve.candidate.degree == degree]
+
+    def best(self, n: float, degree: int) -> Curve:
+        """The setting of this degree with the least forecast at n."""
+        return min(self.of_degree(degree), key=lambda curve: float(curve.error(n)))
+
+    def choose(self, n: float) -> Choice:
+        errors = {curve: float(curve.error(n)) for curve in (self.best(n, degree) for degree in self.degrees)}
+        leader = min(errors, key=errors.__getitem__)
+        tied = [curve for curve in errors if errors[curve] - errors[leader] <= self.standard_error(curve, leader)]
+        return Choice(tied[0], leader, tuple(curve.candidate.degree for curve in tied))
+
+    def forecast(self, n: int, degree: int | None = None) -> Forecast:
+        """For this degree, or for the chosen one."""
+        choice = self.choose(n)
+        curve = choice.curve if degree is None else self.best(n, degree)
+        low, high = curve.interval(n)
+        return Forecast(
+            n, *astuple(curve.candidate), float(curve.error(n)), float(low), float(high), choice.tied, n / curve.top
+        )
+
+    def standard_error(self, first: Curve, second: Curve) -> float:
+        """Of the difference between two validation errors, from the rows on which both were judged."""
+        if (first, second) not in self._standard_errors:
+            _, here, there = np.intersect1d(first.rows, second.rows, assume_unique=True, return_indices=True)
+            differences = first.row_errors[here] - second.row_errors[there]
+            # Half a row's worth keeps two models that never disagreed from being told apart.
+            scatter = float(np.square(differences).sum()) + 0.25
+            self._standard_errors[first, second] = math.sqrt(scatter) / max(len(differences), 1)
+        return self._standard_errors[first, second]
