@@ -24,5 +24,9 @@ from .theory.risk_measures import value_at_risk as value_at_risk
 from .theory.sample_sizes import compare_sample_sizes as compare_sample_sizes
 
 __version__: str
+from .certificates.certified import CertifiedClassifier as CertifiedClassifier
+from .certificates.certified import CertifiedRegressor as CertifiedRegressor
+from .certificates.certify import certify as certify
 from .planning.plan import Plan as Plan
 from .planning.planner import plan_degree as plan_degree
+from .planning.search import DegreeSearchCV as DegreeSearchCV

@@ -1,0 +1,118 @@
+"""Whether rows offered as unseen really are."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boundkit.certificates import provenance
+from boundkit.certificates.arrays import as_matrix, column_moments, numeric, stack
+from boundkit.certificates.inputs import Sample
+from boundkit.certificates.outcome import NotApplicable
+from boundkit.certificates.repeats import copies_given_part, copies_of_training_rows, fingerprints, looks_oversampled
+from boundkit.certificates.summary import OVERSAMPLED, Summary
+
+
+@dataclass(frozen=True)
+class Tally:
+    """`events` among `rows` fresh rows, after `copies` were set aside."""
+
+    events: int
+    rows: int
+    copies: int
+
+    def remark(self, name: str) -> str:
+        """A sentence on the rows set aside, if there were any."""
+        if not self.copies:
+            return ""
+        return f"About {self.copies:,} rows of {name} are training rows; as many correct rows were left uncounted."
+
+
+def tally(summary: Summary, sample: Sample, events: NDArray[np.bool_]) -> Tally:
+    """Count the events on the rows that are fresh.
+
+    Copies come off the number of rows and never off the events. Dropping the matching rows themselves would skew an
+    honest sample toward rare inputs; this way the bound can only rise, so a wrong suspicion does no harm.
+    """
+    prints = fingerprints(sample.X)
+    if not summary.options.allow_repeats and looks_oversampled(sample.X, prints, sample.y):
+        raise NotApplicable(OVERSAMPLED.format(sample.name))
+    _require_unseen_by_steps(summary, sample)
+    copies = 0
+    if summary.training is not None:
+        copies = copies_of_training_rows(prints, summary.fingerprints, not summary.oversampled)
+    if copies < len(sample):
+        copies += _copies_that_the_model_shows(summary, sample, prints)
+    count, rows = int(events.sum()), len(sample) - copies
+    if copies and rows <= count:
+        remedy = "Pass rows that the model has never seen" + ("." if summary.training else ", and X and y to compare.")
+        raise NotApplicable(f"Most or all of {sample.name} are the model's training rows. {remedy}")
+    return Tally(count, rows, copies)
+
+
+def _copies_that_the_model_shows(summary: Summary, sample: Sample, prints: NDArray[np.uint64]) -> int:
+    """Copies that a comparison with X would miss, because X is absent or is not all of the training rows."""
+    estimator, training = summary.estimator, summary.training
+    size = provenance.training_size(estimator)
+    stored = provenance.stored_rows(estimator, summary.fit)
+    if stored is None:
+        unaccounted = size is not None and (training is None or summary.foreign_rows is not None)
+        if unaccounted and size in (len(sample), len(sample) + len(training or ())):
+            raise NotApplicable(
+                f"The model was fitted on {size:,} rows, which suggests that {sample.name} was among them. "
+                "Pass exactly the training rows as X and y, so that the two can be compared."
+            )
+        return len(sample) if _refit_betrays(summary, sample) else 0
+    if summary.anatomy is not None:
+        return 0
+    if training is not None and np.isin(stored, fingerprints(summary.steps.transform(training.X))).all():
+        if summary.foreign_rows is None:
+            return 0
+    fresh = fingerprints(summary.steps.transform(sample.X)) if summary.steps.transformers else prints
+    return copies_given_part(fresh, stored, size or len(sample) * len(stored))
+
+
+def _refit_betrays(summary: Summary, sample: Sample) -> bool:
+    """Whether a model that stores no rows comes back when refitted on these rows, alone or with X."""
+    fit, training = summary.fit, summary.training
+    if fit is None or fit.opaque_kernel or sample.y is None:
+        return False
+    if len(sample) + len(training or ()) > provenance.MAX_REFIT_ROWS:
+        return False
+
+    def apart(features: object, y: NDArray) -> float:
+        again = provenance.refit(summary.estimator, features, y)
+        return np.inf if again is None else provenance.distance(fit, again, features)
+
+    features = as_matrix(summary.steps.transform(sample.X))
+    # Fits on independent samples of m rows differ by about 1 / sqrt(m).
+    limit = 0.02 / len(sample) ** 0.5
+    if training is None:
+        return apart(features, sample.y) < limit
+    own = as_matrix(summary.steps.transform(training.X))
+    baseline = apart(own, training.y)
+    if baseline < limit:
+        return False
+    both = apart(stack(own, features), np.concatenate([training.y, sample.y]))
+    return min(apart(features, sample.y), both) < min(limit, baseline / 10)
+
+
+def _require_unseen_by_steps(summary: Summary, sample: Sample) -> None:
+    training = len(summary.training or ()) or provenance.training_size(summary.estimator) or 0
+    others = [len(rows) for rows in (summary.test, summary.unlabeled) if rows is not None]
+    for position, step in enumerate(summary.steps.transformers):
+        seen = provenance.rows_seen(step)
+        fitted_on_all = training and seen in (training + len(sample), training + sum(others))
+        if fitted_on_all or (seen == len(sample) and _has_mean_of(step, summary.steps.transform(sample.X, position))):
+            raise NotApplicable(
+                f"The pipeline's {type(step).__name__} was fitted on {seen:,} rows, evidently with {sample.name} among "
+                "them. Fit every step on the training rows alone."
+            )
+
+
+def _has_mean_of(step: object, X: object) -> bool:
+    mean, matrix = getattr(step, "mean_", None), numeric(X)
+    if mean is None or matrix is None:
+        return False
+    centre, spread = column_moments(matrix)
+    return bool((np.abs(mean - centre) <= 1e-6 * spread + 1e-12 * np.abs(centre)).all())
