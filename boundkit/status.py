@@ -23,5 +23,5 @@ _MEANINGS = {
     Status.CONDITIONAL: "holds only if the constants supplied are true",
     Status.ASYMPTOTIC: "describes the limit of very large samples, and promises nothing at a given size",
     Status.ESTIMATE: "measured or extrapolated from the data, and promises nothing",
-    Status.REFUTED: "false as printed in its paper, and shown only for comparison",
+    Status.REFUTED: "shown to be false, and given only for comparison",
 }

@@ -20,7 +20,7 @@ from boundkit_solvers import Kernel, Solution, SolverStatus
 from boundkit_solvers.arrays import Array, Indices, Matrix
 from boundkit_solvers.features import dense
 
-from .machines import Machine, Machines, by_machine
+from .machines import Machine, Machines, by_machine, class_scores
 from .validation import check_tolerance, checked_weights, require_finite, require_finite_targets, resolve_kernel
 
 _MOST_CLASSES = 500
@@ -167,12 +167,7 @@ class OneAgainstOne(ClassifierMixin, Model):
     def decision_function(self, X: Any) -> Array:
         """For two classes, the score of the second. For more, each class's votes, with its scores breaking ties."""
         scores = self._scores(X)
-        if len(self.classes_) == 2:
-            return scores[:, 0]
-        first, second = np.eye(len(self.classes_))[np.array(list(self._pairs())).T]
-        votes = first.sum(axis=0) + (scores > 0) @ (second - first)
-        confidence = scores @ (second - first)
-        return votes + confidence / (3 * (np.abs(confidence) + 1))
+        return scores[:, 0] if len(self.classes_) == 2 else class_scores(scores, len(self.classes_))
 
     def predict(self, X: Any) -> Array:
         decision = self.decision_function(X)

@@ -80,6 +80,16 @@ class Machines:
         )
 
 
+def class_scores(scores: Array, n_classes: int) -> Array:
+    """Each class's votes from the machines of the pairs (0, 1), (0, 2), ..., with the summed scores breaking ties."""
+    first, second = np.triu_indices(n_classes, 1)
+    pairs = np.tile(np.arange(len(first)), 2)
+    sides = sparse.csr_array((np.repeat([-1.0, 1.0], len(first)), (np.r_[first, second], pairs)))
+    votes = np.arange(n_classes - 1, -1, -1) + (sides @ (scores > 0).T).T
+    confidence = (sides @ scores.T).T
+    return votes + confidence / (3 * (np.abs(confidence) + 1))
+
+
 def by_machine(rows: Sequence[Indices], values: Sequence[Array], n_rows: int) -> sparse.csr_matrix:
     """A sparse matrix with a row for each machine, holding its values at its training rows."""
     used = [np.flatnonzero(part) for part in values]

@@ -9,6 +9,7 @@ from .arrays import Array, Matrix
 from .dispatch import WarmStart, solve_in
 from .duplicates import Merged, distinct_rows
 from .kernels import Kernel
+from .nearest_facet import nearest_facet
 from .principal import Principal
 from .problem import HingeProblem, classification, nu_classification, nu_regression
 from .solution import Solution, SolverStatus
@@ -16,8 +17,8 @@ from .sphere import Search, SphereSearch, SphereSolution, on_sphere
 from .unpenalised import any_minimiser, shortest_minimiser
 
 _CHEAP_LIMIT_DIMENSION = 40  # up to here, finding the convex limit first costs less than a wasted convex solve
-_GLOBAL_RANK = 6
-_GLOBAL_WORK = {"auto": 4e9, "global": 3e10}
+_GLOBAL_RANK = {"local": 0, "auto": 6, "global": 10}
+_GLOBAL_WORK = {"auto": 6e9, "global": 3e10}
 _ROOT_STEPS = 60
 
 
@@ -41,7 +42,7 @@ class _BetaFamily:
 
     @cached_property
     def _principal(self) -> Principal:
-        return Principal(self._space, "The nonconvex range, or its exact limit,", self._remedy)
+        return self._space.principal("The nonconvex range, or its exact limit,", self._remedy)
 
     def _scaled_to_sphere(
         self, problem: HingeProblem, solution: Solution, C: float, radius: float, tol: float
@@ -109,7 +110,7 @@ class BetaClassification(_BetaFamily):
         """Solve at the middle of the feasible range, or lower where that is needed to stay convex."""
         excess = (1 - self.beta_min) / 2
         for _ in range(5):
-            if answer := self._convex(self.beta_min + excess, tol):
+            if (answer := self._convex(self.beta_min + excess, tol)) and answer.status is not SolverStatus.STEP_LIMIT:
                 return self.beta_min + excess, self._merged.restore(answer)
             excess = min(0.9 * excess, 0.9 * (self.limit - self.beta_min)) if self.limit < 1 else excess / 2
         return self.beta_min + excess, self.solve(self.beta_min + excess, search, tol)
@@ -152,11 +153,8 @@ class BetaClassification(_BetaFamily):
         at_limit = beta <= self.limit + 1e-9 and self.limit > self.beta_min + 1e-9
         best = local.best([default, *self._previous_direction], replace(search, n_starts=0) if at_limit else search)
         lower_bound = 0.0
-        if best.loss > 1e-9 * (principal.values @ best.weights).std() and search.scope != "local" and not convex:
-            from .nearest_facet import LARGEST_RANK, nearest_facet
-
-            if principal.rank <= (LARGEST_RANK if search.scope == "global" else _GLOBAL_RANK):
-                best, lower_bound = nearest_facet(local, best, tol, _GLOBAL_WORK[search.scope])
+        if principal.rank <= _GLOBAL_RANK[search.scope] and best.loss > 1e-9 * (principal.values @ best.weights).std():
+            best, lower_bound = nearest_facet(local, best, tol, _GLOBAL_WORK[search.scope])
         self._previous_direction = [best.weights]
         answer = principal.lift(local.judge(best, -np.inf if convex else lower_bound, False, tol))
         # Convex in exact arithmetic, yet with a margin below what the convex solver can resolve.
@@ -219,7 +217,10 @@ class BetaRegression(_BetaFamily):
         """Search for the C at which the penalised answer has this norm. None if no C reaches it."""
         problem, space = self._problem, self._space
         steepest = problem.worst_case(np.zeros(space.n_points))[1]
-        slope = np.sqrt(max(steepest @ space.apply(steepest), 0))
+        if space.is_explicit:
+            slope = np.linalg.norm(space.explicit.combine(steepest))
+        else:
+            slope = np.sqrt(max(steepest @ space.apply(steepest), 0))
         if problem.is_homogeneous or slope == 0:
             return None
         low, high = np.log(radius / slope) - 0.01, np.inf  # the norm is at most C times the slope at 0

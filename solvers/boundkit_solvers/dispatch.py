@@ -1,18 +1,23 @@
 """`solve`: the choice between the two engines, and the fallback from one to the other."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .arrays import Array, Matrix
+from .arrays import Array, Matrix, fits
 from .duplicates import Merged
+from .factor import GramFactor
 from .features import MatrixFeatures
 from .kernels import Kernel
 from .newton import newton_work, solve_newton
+from .principal import Principal
 from .problem import HingeProblem
 from .smo import Smo
-from .solution import Solution, SolverStatus, assess, negligible_objective
+from .solution import Solution, SolverStatus, assess, assess_explicit, negligible_objective
 from .space import LARGEST_DIMENSION, Space
+
+_NEAR_ROUNDING = 1e-9  # no other route would do much better
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,33 +36,61 @@ def solve(problem: HingeProblem, X: Matrix, kernel: Kernel, tol: float = 1e-6) -
 
 def solve_in(space: Space, problem: HingeProblem, tol: float, start: WarmStart | None = None) -> Solution:
     """Solve on prepared points, starting from the solution of a similar problem if there is one."""
-    floor = negligible_objective(problem, np.abs(space.diagonal))
-    # Explicit polynomial features leave the constant to the offset, so they need one.
-    explicit = space.is_explicit and (len(problem.totals) > 0 or space.kernel.kind == "linear")
-    rank = min(space.dimension, space.n_points, LARGEST_DIMENSION)
-    newton_cost = newton_work(problem.n_rows, rank)
-    smo_work = _smo_work(problem.n_rows)
-    weights = None if start is None else start.weights
-    if explicit and (newton_cost < 2 * smo_work or weights is not None):
-        return solve_newton(problem, space.explicit, tol, weights)
+    best = None
+    for solution in _attempts(space, problem, tol, start):
+        if space.is_indefinite:
+            return replace(solution, status=SolverStatus.INDEFINITE)
+        if solution.status is not SolverStatus.STEP_LIMIT:
+            return solution
+        best = solution if best is None or solution.duality_gap < best.duality_gap else best
+        if best.relative_gap < _NEAR_ROUNDING:
+            break
+    assert best is not None
+    return best
 
-    smo = Smo(problem, space.gram, floor, None if start is None else start.shares * problem.weight)
-    solution = smo.run(tol, newton_cost if explicit else max(newton_cost, 10 * smo_work))
-    if space.is_indefinite:
-        return replace(solution, status=SolverStatus.INDEFINITE)
-    if solution.status is not SolverStatus.STEP_LIMIT:
-        return solution
+
+def _attempts(space: Space, problem: HingeProblem, tol: float, start: WarmStart | None) -> Iterator[Solution]:
+    """Answers by each route that applies, from the one likely to be fastest to the most robust."""
+    floor = negligible_objective(problem, np.abs(space.diagonal), explicit=False)
+    # Explicit polynomial features leave the constant to the offset, so they need one.
+    has_features = len(problem.totals) > 0 or space.kernel.kind == "linear"
+    explicit = space.is_explicit and has_features
+    newton_cost = newton_work(problem.n_rows, min(space.dimension, space.n_points, LARGEST_DIMENSION))
+    smo_cost = _smo_work(problem.n_rows)
+    weights = None if start is None else start.weights
+
+    smo = None
+    if not explicit or (newton_cost > 2 * smo_cost and weights is None):
+        smo = Smo(problem, space.gram, floor, None if start is None else start.shares * problem.weight)
+        solution = smo.run(tol, newton_cost if explicit else max(newton_cost, 10 * smo_cost))
+        if solution.converged or not explicit:
+            yield solution
     if explicit:
-        return solve_newton(problem, space.explicit, tol)
-    factor = space.factor(1e-14)
-    if factor is None:
-        return smo.run(tol, 10 * smo.work)
+        yield solve_newton(problem, space.explicit, tol, weights)
+    elif factor := space.factor(1e-14):
+        yield from _solve_factored(space, problem, factor, floor, tol)
+    elif smo is not None:
+        yield smo.run(tol, 10 * smo.work)
+    if len(problem.totals) and space.dimension <= 10**5 and fits(space.n_points, 6 * space.dimension):
+        # Far from the origin, monomials are nearly collinear. Centring and rotating them leaves the problem the same.
+        principal = Principal(space.explicit, cutoff=0.0)
+        rotated = solve_newton(problem, principal.features, tol / 4)
+        yield assess_explicit(problem, space.explicit, principal.basis @ rotated.weights, rotated.multipliers, tol)
+
+
+def _solve_factored(
+    space: Space, problem: HingeProblem, factor: GramFactor, floor: float, tol: float
+) -> Iterator[Solution]:
+    """The Newton engine on the factored Gram matrix, judged with the true kernel."""
     factored = solve_newton(problem, MatrixFeatures(factor.features), tol / 4)
-    if factored.status is SolverStatus.DEGENERATE:
-        return replace(factored, weights=None)
-    scores = space.gram.apply(slice(None), slice(None), factored.coefficients)
-    finished = assess(problem, factored.multipliers, scores, floor, tol, "newton")
-    return finished if finished.duality_gap < solution.duality_gap else solution
+    yield assess(problem, factored.multipliers, space.apply(factored.coefficients), floor, tol, "newton")
+    # At very large C the multipliers' own sum loses too many digits, and w is better expanded on the pivots.
+    assert factored.weights is not None
+    expansion = factor.coefficients(factored.weights)
+    scores, difference = space.apply(expansion), expansion - factored.coefficients
+    mismatch = abs(float(difference @ space.apply(difference))) / 2
+    judged = assess(problem, factored.multipliers, scores, floor, tol, "newton", factored.weights, mismatch)
+    yield replace(judged, weights=None, expansion=expansion)
 
 
 def _smo_work(n_rows: int) -> float:

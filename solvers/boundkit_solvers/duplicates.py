@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -10,10 +9,8 @@ from scipy import sparse
 from .arrays import Array, Indices, Matrix
 from .kernels import Kernel
 from .problem import HingeProblem
-from .solution import Solution
+from .solution import Answer
 from .space import Space
-
-Answer = TypeVar("Answer", bound=Solution)
 
 
 def distinct_rows(X: Matrix, labels: Array | None = None) -> tuple[Indices, Indices]:

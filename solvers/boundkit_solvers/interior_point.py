@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Array
-from .normal_equations import LinearSolver, cholesky_solver, qr_solver, weighted_gram
+from .normal_equations import LinearSolver, cholesky_solver, weighted_gram
 
 _STEP_LIMIT = 300
 _PATIENCE = 6
@@ -37,12 +37,11 @@ class DenseProblem:
 
 
 def interior_point(
-    problem: DenseProblem, z: Array, barrier: float, tol: float, exact: bool, careful: bool = False
+    problem: DenseProblem, z: Array, barrier: float, tol: float, exact: bool
 ) -> tuple[Array, Array, float]:
     """z, the multipliers as shares of their weights, and the relative gap, from a start centred at `barrier`.
 
     With `exact`, it goes on until the rows on the margin are known, and then solves for them exactly.
-    `careful` is for features so nearly collinear that the normal equations lose every digit.
     """
     A, weight = problem.A, problem.weight
     shares, slacks = _centred(problem.target - A @ z, barrier)
@@ -64,10 +63,7 @@ def interior_point(
         ratios = slacks / shares
         compliance = 1 / (ratios[0] + ratios[1])
         curvature = weight * compliance
-        if careful:
-            solve = qr_solver(A, curvature, problem.penalty)
-        else:
-            solve = cholesky_solver(weighted_gram(A, curvature), problem.penalty)
+        solve = cholesky_solver(weighted_gram(A, curvature), problem.penalty)
 
         # `growth` is each share's relative change; the predictor changes its slack by -1 - growth.
         step = solve(dual_residual + (curvature * residuals) @ A)

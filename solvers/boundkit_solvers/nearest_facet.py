@@ -7,67 +7,95 @@ computed in floating point.
 """
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
 
-from .arrays import Array, tiles
+from .arrays import Array
 from .sphere import Candidate, SphereSearch
 
-LARGEST_RANK = 10
+_SEED_SIZE = 0.01  # of the first simplex, relative to the best loss
+_JOGGLE = 1e-8
 
 
 def nearest_facet(search: SphereSearch, best: Candidate, tol: float, work_limit: float) -> tuple[Candidate, float]:
     """The best candidate found, and a lower bound on the loss."""
-    principal = search.principal
-    rank, spread = principal.rank, principal.spread
-    directions = np.vstack([np.eye(rank), -np.eye(rank), best.weights])
-    vertices = np.zeros((0, rank))
-    lower_bound, work = 0.0, 0.0
-    while work < work_limit:
-        losses, found = _support(search, directions)
-        if losses.min() < best.loss * (1 - tol / 10):
-            best = search.descend(directions[losses.argmin()])
-        if rank == 1:
-            return best, best.loss
-        vertices = np.vstack([vertices, found])
-        try:
-            hull = ConvexHull(vertices, qhull_options="QJ")
-        except QhullError:
+    values, problem = search.principal.values, search.problem
+    seed_radius = _SEED_SIZE * best.loss
+    hull, random, work = Hull(search.principal.rank, seed_radius), np.random.default_rng(0), 0.0
+    while True:
+        direction, distance = hull.nearest()
+        if distance >= best.loss * (1 - max(tol / 2, 4 * _JOGGLE)) or work > work_limit:
             break
-        # The hull is built in whitened coordinates, where it is roughly round.
-        normals = hull.equations[:, :-1] / spread
-        lengths = np.linalg.norm(normals, axis=1)
-        distances = -hull.equations[:, -1] / lengths
-        lower_bound = max(lower_bound, distances.min())
-        open_facets = np.flatnonzero(distances < best.loss * (1 - tol / 2))
-        if not len(open_facets):
+        loss, coefficients = problem.worst_case(values @ direction)
+        if loss < best.loss * (1 - _JOGGLE):
+            best = search.descend(direction)
+        # A point pulled toward the origin is still inside, and pulling each by a random amount keeps facets simple.
+        if not hull.add(-(coefficients @ values) * (1 - _JOGGLE * random.random())):
             break
-        nearest = open_facets[np.argsort(distances[open_facets])]
-        directions = _spread_out(normals[nearest] / lengths[nearest, None], hull.simplices[nearest])
-        vertices = vertices[hull.vertices]
-        work += 3000 * len(distances) + 30 * len(directions) * search.problem.n_rows
-        LOG.append((len(vertices), len(distances), len(open_facets), len(directions)))
-    return best, lower_bound
+        work += 2e5 + 40 * problem.n_rows + 3 * hull.n_facets + 600 * hull.n_added
+    # The first simplex need not lie inside the polytope, so only a distance beyond it proves anything.
+    return best, min(distance, best.loss) if distance > seed_radius else 0.0
 
 
-LOG = []
+class Hull:
+    """A growing convex hull around the origin whose facets are simplices. Facet f is the plane normals[:, f] . z = 1."""
 
+    def __init__(self, dimension: int, radius: float) -> None:
+        """Start as a regular simplex whose corners are at `radius`."""
+        corners = np.linalg.svd(np.eye(dimension + 1) - 1 / (dimension + 1))[0][:, :dimension]
+        self._random = np.random.default_rng(0)
+        self.n_facets = self.n_added = dimension + 1
+        self._normals = -(corners / np.linalg.norm(corners[0]) * dimension / radius).T.copy()
+        self._steepness = (self._normals**2).sum(axis=0)
+        # A facet's k-th neighbour lies across from its k-th corner. A corner is known only by a random label.
+        self._neighbours = np.array([np.delete(np.arange(dimension + 1), facet) for facet in range(dimension + 1)])
+        self._corners = self._random.integers(2**58, size=dimension + 1)[self._neighbours]
 
-def _support(search: SphereSearch, directions: Array) -> tuple[Array, Array]:
-    """The loss in each direction, and its subgradient in whitened coordinates."""
-    principal, losses, vertices = search.principal, [], []
-    for tile in tiles(len(directions), 2**17 // search.problem.n_rows):
-        loss, coefficients = search.problem.worst_case(directions[tile] @ principal.values.T)
-        losses.append(loss)
-        vertices.append(-coefficients @ principal.whitened)
-    return np.concatenate(losses), np.vstack(vertices)
+    def nearest(self) -> tuple[Array, float]:
+        """The unit normal of the facet nearest the origin, and its distance."""
+        facet = self._steepness[: self.n_facets].argmax()
+        distance = self._steepness[facet] ** -0.5
+        return self._normals[:, facet] * distance, float(distance)
 
+    def add(self, point: Array) -> bool:
+        """Replace the facets that see the point by a cone from it. False, with no change, if rounding prevents it."""
+        dimension = len(point)
+        heights = point @ self._normals[:, : self.n_facets] - 1
+        visible = np.flatnonzero(heights > 0)
+        across = self._neighbours[visible]
+        row, slot = np.nonzero(heights[across] <= 0)
+        inner, outer, each = visible[row], across[row, slot], np.arange(len(row))
 
-def _spread_out(normals: Array, corners: Array) -> Array:
-    """The normals of the nearest facets that share few corners, since one new vertex removes many neighbours."""
-    used: set[int] = set()
-    chosen = []
-    for index, facet in enumerate(corners[:20000].tolist()):
-        if len(used.intersection(facet)) < len(facet):
-            chosen.append(index)
-            used.update(facet)
-    return normals[chosen]
+        # Two new facets are neighbours when they share every corner but one, and then their labels' sums agree.
+        corners = self._corners[inner]
+        corners[each, slot] = self._random.integers(2**58)
+        others = np.flatnonzero(np.arange(dimension) != slot[:, None])
+        ridges = (corners.sum(axis=1, keepdims=True) - corners).ravel()[others]
+        order = np.argsort(ridges)
+        if not len(row) or not np.array_equal(ridges[order[::2]], ridges[order[1::2]]):
+            return False
+        first, second = others[order[::2]], others[order[1::2]]
+
+        share = heights[outer] / (heights[outer] - heights[inner])
+        normals = self._normals[:, inner] * share + self._normals[:, outer] * (1 - share)
+        back = (self._neighbours[outer] == inner[:, None]).argmax(axis=1)
+        self._normals[:, visible], self._steepness[visible] = 0, 0
+        places = self._places(visible, len(row))
+        neighbours = np.empty(corners.size, np.intp)
+        neighbours[first], neighbours[second] = places[second // dimension], places[first // dimension]
+        neighbours[each * dimension + slot] = outer
+        self._neighbours[outer, back] = places
+        self._neighbours[places], self._corners[places] = neighbours.reshape(corners.shape), corners
+        self._normals[:, places], self._steepness[places] = normals, np.einsum("ij,ij->j", normals, normals)
+        self.n_added = len(places)
+        return True
+
+    def _places(self, freed: Array, count: int) -> Array:
+        """Room for new facets: that of the removed ones first."""
+        start = self.n_facets
+        self.n_facets += max(count - len(freed), 0)
+        if self.n_facets > len(self._steepness):
+            extra = (0, self.n_facets)
+            self._normals, self._steepness = np.pad(self._normals, ((0, 0), extra)), np.pad(self._steepness, extra)
+            self._neighbours, self._corners = (
+                np.pad(part, (extra, (0, 0))) for part in (self._neighbours, self._corners)
+            )
+        return np.concatenate([freed[:count], np.arange(start, self.n_facets)])

@@ -70,21 +70,11 @@ def newton_work(n_rows: int, dimension: float) -> float:
 
 
 def _solve_whole(design: Design, z: Array, barrier: float, floor: float, tol: float) -> Solution:
-    """The interior-point method on every row; on failure, again from cold with a more careful factorisation."""
+    """The interior-point method on every row."""
     problem = design.problem
     every = np.ones(problem.n_rows, bool)
-    whole, _ = _reduce(design, every, every, floor)
-
-    def attempt(z: Array, barrier: float, careful: bool) -> Solution:
-        found, shares, _ = interior_point(whole, z, barrier, tol / 4, tol < _EXACT_BELOW, careful)
-        return assess_explicit(problem, design.features, found[: design.dimension], problem.weight * shares, tol)
-
-    first = attempt(z, barrier, careful=False)
-    if first.status is not SolverStatus.STEP_LIMIT or first.relative_gap < 1e-9:
-        return first
-    LOG.append("careful")
-    second = attempt(cold_start(design), cold_width(design), careful=True)
-    return second if second.duality_gap < first.duality_gap else first
+    found, shares, _ = interior_point(_reduce(design, every, every, floor)[0], z, barrier, tol / 4, tol < _EXACT_BELOW)
+    return assess_explicit(problem, design.features, found[: design.dimension], problem.weight * shares, tol)
 
 
 def _warm_start(design: Design, weights: Array, n_kept: int) -> tuple[Array, float]:

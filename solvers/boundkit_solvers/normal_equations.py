@@ -34,13 +34,3 @@ def cholesky_solver(matrix: Array, diagonal: Array, jitter: float = 1e-15) -> Li
         if not failed or jitter > 1:
             return lambda right: lapack.dpotrs(factor, right, lower=True)[0]
         jitter *= 30
-
-
-def qr_solver(A: Array, curvature: Array, diagonal: Array) -> LinearSolver:
-    """The same solver without squaring the condition number, at several times the cost."""
-    root = np.sqrt(curvature)[:, None]
-    sizes = np.einsum("ij,ij,i->j", A, A, curvature)
-    factor = np.diag(np.sqrt(np.where(sizes + diagonal > 0, diagonal + 1e-28 * sizes, 1.0)))
-    for tile in tiles(len(A), max(_BLOCK_ENTRIES // A.shape[1], 4 * A.shape[1])):
-        factor = np.linalg.qr(np.vstack([A[tile] * root[tile], factor]), mode="r")
-    return lambda right: lapack.dpotrs(factor.T, right, lower=True)[0]

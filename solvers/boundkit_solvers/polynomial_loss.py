@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from .arrays import Array, Indices, Matrix, require_fit
+from .arrays import Array, Indices, Matrix
+from .duplicates import distinct_rows
 from .kernels import Kernel
 from .normal_equations import cholesky_solver, weighted_gram
 from .solution import SolverStatus
@@ -55,8 +56,8 @@ def solve_polynomial_loss(
     The answer is sparse, so it is sought among a growing set of columns, and the Frank-Wolfe gap over all the columns
     says when it is found.
     """
-    require_fit(X.shape[0], int(kernel.dimension(X.shape[1])), "The expansion", "Use a lower degree or fewer columns.")
-    features = kernel.features(X)
+    points, place = distinct_rows(X, y)
+    features, y, weight = kernel.features(X[points]), y[points], np.bincount(place, weight)
     largest = max(features.max(), -features.min())
     convex = all(_is_convex(loss, bound * (1 + largest)) for loss in losses)
     risk = _Risk(losses, y, weight)

@@ -5,12 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Array, require_fit, tiles
-from .duplicates import Answer
-from .features import MatrixFeatures
-from .space import Space
-
-_RANK_TOLERANCE = 1e-11
+from .arrays import Array, tiles
+from .factor import GramFactor
+from .features import Features, MatrixFeatures
+from .solution import Answer
 
 
 class Principal:
@@ -20,9 +18,8 @@ class Principal:
     and a unit w would reach a CVaR of 0 while classifying nothing.
     """
 
-    def __init__(self, space: Space, purpose: str, remedy: str) -> None:
-        features, self._factor = space.coordinates(purpose, remedy)
-        require_fit(space.n_points, 3 * features.dimension, purpose, remedy)
+    def __init__(self, features: Features, factor: GramFactor | None = None, cutoff: float = 1e-11) -> None:
+        self._factor = factor
         centred = features.rows(slice(None))
         self._mean = centred.mean(axis=0)
         centred = centred - self._mean
@@ -31,7 +28,7 @@ class Principal:
         triangle = np.zeros((0, features.dimension))
         for tile in tiles(len(centred), max(4096, 4 * features.dimension)):
             triangle = np.linalg.qr(np.vstack([triangle, centred[tile]]), mode="r")
-        span = _row_space(triangle)
+        span = _row_space(triangle, cutoff)
         self.basis = span @ np.linalg.svd(triangle @ span, full_matrices=False)[2].T if span.size else span
         self.values = centred @ self.basis
         self.spread = np.sqrt(np.einsum("ij,ij->j", self.values, self.values) / len(centred))
@@ -58,11 +55,11 @@ class Principal:
         )
 
 
-def _row_space(triangle: Array) -> Array:
+def _row_space(triangle: Array, cutoff: float) -> Array:
     """An orthonormal basis of the rows' span, with the rank judged whatever the units of the columns."""
     lengths = np.linalg.norm(triangle, axis=0)
     if not lengths.any():
         return np.zeros((len(lengths), 0))
     _, singular, directions = np.linalg.svd(triangle / np.where(lengths > 0, lengths, 1), full_matrices=False)
-    rank = np.count_nonzero(singular > _RANK_TOLERANCE * singular[0])
+    rank = np.count_nonzero(singular > cutoff * singular[0])
     return np.eye(rank) if rank == len(lengths) else np.linalg.qr((directions[:rank] * lengths).T)[0]

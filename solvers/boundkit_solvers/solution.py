@@ -2,6 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum
+from typing import TypeVar
 
 import numpy as np
 
@@ -59,13 +60,17 @@ class Solution:
         return self.status is SolverStatus.CONVERGED
 
 
-def negligible_objective(problem: HingeProblem, squared_norms: Array) -> float:
+Answer = TypeVar("Answer", bound=Solution)
+
+
+def negligible_objective(problem: HingeProblem, squared_norms: Array, explicit: bool = True) -> float:
     """The size below which an objective counts as 0, for problems whose optimum can be 0."""
     if problem.penalty == 0:
         return 1e-5 * float(problem.weight @ np.abs(problem.target))
     if problem.is_homogeneous:
-        # Squared, this is about what a kernel expansion loses to rounding.
-        return (1e-8 * float(problem.gather(problem.weight) @ np.sqrt(squared_norms))) ** 2
+        # A kernel expansion gives only the square of the norm, and so resolves fewer of its digits.
+        resolution = 1e-12 if explicit else 1e-8
+        return (resolution * float(problem.gather(problem.weight) @ np.sqrt(squared_norms))) ** 2
     return 0.0
 
 

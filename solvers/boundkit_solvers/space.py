@@ -4,10 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import MEMORY_LIMIT, Array, Matrix, TooLargeError
+from .arrays import MEMORY_LIMIT, Array, Matrix, TooLargeError, require_fit
 from .factor import GramFactor, factor_gram
 from .features import Features, MatrixFeatures, fastest_form
 from .kernels import Gram, Kernel
+from .principal import Principal
 
 LARGEST_DIMENSION = 6000  # of a Newton system
 
@@ -53,11 +54,9 @@ class Space:
         return bool(np.abs(block - block.T).max() > allowance or np.linalg.eigvalsh(block)[0] < -allowance)
 
     def apply(self, coefficients: Array) -> Array:
-        """The Gram matrix times coefficients that sum to 0."""
-        if self.is_explicit:
-            return self.explicit.scores(self.explicit.combine(coefficients))
+        """The Gram matrix times the coefficients."""
         used = np.flatnonzero(coefficients)
-        return self.gram.apply(slice(None), used, coefficients[used])
+        return self.gram.apply(slice(None), used, coefficients[used]) if len(used) else np.zeros(self.n_points)
 
     @property
     def rank_limit(self) -> int:
@@ -70,10 +69,11 @@ class Space:
             self._factors[cutoff] = factor_gram(self.gram, self.diagonal, cutoff, self.rank_limit)
         return self._factors[cutoff]
 
-    def coordinates(self, purpose: str, remedy: str) -> tuple[Features, GramFactor | None]:
-        """Explicit features by either route, with the factor if they come from one."""
+    def principal(self, purpose: str, remedy: str) -> Principal:
+        """Principal coordinates, from the explicit features or else from the factored Gram matrix."""
         if self.is_explicit:
-            return self.explicit, None
+            require_fit(self.n_points, 3 * int(self.dimension), purpose, remedy)
+            return Principal(self.explicit)
         # Directions weaker than this cannot be evaluated reliably through the kernel.
         factor = self.factor(1e-10)
         if factor is None:
@@ -81,4 +81,4 @@ class Space:
                 f"{purpose} needs the factored kernel matrix, and on these {self.n_points:,} distinct rows its rank "
                 f"is above the limit of {self.rank_limit:,}. {remedy}"
             )
-        return MatrixFeatures(factor.features), factor
+        return Principal(MatrixFeatures(factor.features), factor)

@@ -13,7 +13,6 @@ from .newton import solve_newton
 from .principal import Principal
 from .problem import HingeProblem
 from .solution import Solution, assess_explicit
-from .space import Space
 
 _TIGHT = 1e-9
 _LADDER = 30.0 ** np.arange(10)
@@ -22,12 +21,8 @@ _LADDER = 30.0 ** np.arange(10)
 def solve_unpenalised(problem: HingeProblem, X: Matrix, kernel: Kernel, tol: float = 1e-6) -> Solution:
     """The limit of the penalised solution as C grows: the least loss, and for that loss the least norm."""
     merged = Merged(problem, X, kernel)
-    principal = _principal(merged.space)
+    principal = merged.space.principal("Minimising the hinge loss with no penalty", "Use a finite C, or fewer rows.")
     return merged.restore(principal.lift(shortest_minimiser(merged.problem, principal, tol)))
-
-
-def _principal(space: Space) -> Principal:
-    return Principal(space, "Minimising the hinge loss with no penalty", "Use a finite C, or fewer rows.")
 
 
 def any_minimiser(problem: HingeProblem, principal: Principal, tol: float = 1e-6) -> Solution:

@@ -1,0 +1,182 @@
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.svm import SVR, LinearSVC
+
+from boundkit_solvers import (
+    Kernel,
+    SolverStatus,
+    classification,
+    nu_classification,
+    nu_regression,
+    solve,
+    tube_regression,
+)
+from boundkit_solvers.factor import factor_gram
+from boundkit_solvers.newton import solve_newton
+from boundkit_solvers.smo import Smo
+from boundkit_solvers.space import Space
+
+
+def sample(n, d, seed=0):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(n, d))
+    target = X[:, 0] + X[:, -1] ** 2 - 1 + random.normal(size=n) / 2
+    return X, np.where(target > np.median(target), 1.0, -1.0), target
+
+
+def reference_gram(kernel, X):
+    return pairwise_kernels(
+        X, metric=kernel.kind, filter_params=True, degree=kernel.degree, gamma=kernel.gamma, coef0=kernel.coef0
+    )
+
+
+def independent_gap(problem, solution, gram):
+    """Primal minus dual by their definitions, after checking that the multipliers are feasible."""
+    signed = problem.sign * solution.multipliers
+    assert (solution.multipliers >= 0).all() and (solution.multipliers <= problem.weight).all()
+    for group, total in enumerate(problem.totals):
+        assert signed[problem.group == group].sum() == pytest.approx(total, abs=1e-10 * problem.weight.sum())
+    coefficients = signed.reshape(-1, problem.n_points).sum(axis=0)
+    dual = signed @ problem.target - coefficients @ gram @ coefficients / 2
+    scores = np.resize(solution.scores, problem.n_rows) + (
+        solution.offsets[problem.group] if len(problem.totals) else 0
+    )
+    hinge = problem.weight @ np.maximum(problem.sign * (problem.target - scores), 0)
+    primal = solution.norm**2 / 2 + problem.totals @ solution.offsets + hinge
+    assert solution.scores == pytest.approx(gram @ coefficients, abs=1e-3 * np.abs(solution.scores).max())
+    return (primal - dual) / abs(primal)
+
+
+FORMS = {
+    "c": lambda y, target, weight: classification(y, weight),
+    "no intercept": lambda y, target, weight: classification(y, weight, intercept=False),
+    "nu": lambda y, target, weight: nu_classification(y, weight, 0.7),
+    "tube": lambda y, target, weight: tube_regression(target, weight, 0.3),
+    "nu tube": lambda y, target, weight: nu_regression(target, weight, 0.4),
+}
+KERNELS = [Kernel("linear"), Kernel("poly", 2, 0.3, 1), Kernel("poly", 3, 0.3, 0), Kernel("rbf", gamma=0.3)]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("kernel", KERNELS, ids=str)
+@pytest.mark.parametrize("n", [90, 1200])
+def test_reported_gap_is_the_true_gap(form, kernel, n):
+    X, y, target = sample(n, 4)
+    X[-20:], y[-20:], target[-20:] = X[:20], y[:20], target[:20]
+    problem = FORMS[form](y, target, np.random.default_rng(1).uniform(0.8, 1.2, n))
+    solution = solve(problem, X, kernel)
+    if solution.status is SolverStatus.DEGENERATE:
+        assert form == "nu" and solution.norm < 1e-6
+    else:
+        assert solution.converged and solution.relative_gap <= 1e-6
+        assert independent_gap(problem, solution, reference_gram(kernel, X)) == pytest.approx(
+            solution.relative_gap, abs=1e-9
+        )
+
+
+@pytest.mark.parametrize("form", ["c", "nu", "tube", "nu tube"])
+def test_the_two_engines_agree_through_sampling_and_screening(form):
+    X, y, target = sample(6000, 3)
+    space, problem = Space(X, Kernel("poly", 2, 0.3, 1)), FORMS[form](y, target, 0.05)
+    newton, smo = solve_newton(problem, space.explicit, 1e-6), Smo(problem, space.gram, 0).run(1e-6, np.inf)
+    assert newton.objective == pytest.approx(smo.objective, rel=1e-6)
+    assert np.count_nonzero((newton.multipliers > 0) != (smo.multipliers > 0)) <= 10
+
+
+def test_other_forms_agree_with_scikit_learn():
+    X, y, target = sample(200, 3)
+    tube = solve(tube_regression(target, 2.0, 0.2), X, Kernel("rbf", gamma=0.5))
+    assert tube.scores + tube.offsets == pytest.approx(
+        SVR(C=2, epsilon=0.2, gamma=0.5, tol=1e-9).fit(X, target).predict(X), abs=1e-3
+    )
+    plain = LinearSVC(loss="hinge", fit_intercept=False, tol=1e-10, max_iter=10**6).fit(X, y)
+    assert solve(classification(y, 1.0, intercept=False), X, Kernel()).weights == pytest.approx(
+        plain.coef_[0], abs=1e-6
+    )
+
+
+def test_a_stopped_solve_says_so_and_resumes():
+    X, y, _ = sample(1500, 4)
+    smo = Smo(classification(y, 100.0), Space(X, Kernel("rbf", gamma=0.3)).gram, 0)
+    stopped = smo.run(1e-6, 1)
+    assert (
+        stopped.status is SolverStatus.STEP_LIMIT and stopped.relative_gap > 1e-3 and "lower C" in stopped.status.remedy
+    )
+    assert stopped.objective - stopped.duality_gap <= smo.run(1e-6, np.inf).objective < stopped.objective
+
+
+def test_a_constant_optimum_with_thousands_of_rows_on_the_margin():
+    X = np.random.default_rng(0).normal(size=(20_000, 3))
+    y = np.where(np.arange(20_000) % 10 == 0, 1.0, -1.0)
+    solution = solve(classification(y, 1.0), X, Kernel())
+    assert solution.converged and solution.objective == pytest.approx(2 * 2000, rel=1e-6)
+    assert solve(nu_classification(y, 1.0, 0.1), X, Kernel()).status is SolverStatus.DEGENERATE
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.integers(-3, 3), st.booleans(), st.integers(1, 3)), min_size=1, max_size=8))
+def test_offset_range_is_the_set_of_minimisers(rows):
+    scores, positive, weight = np.array([*rows, (0, True, 1), (0, False, 1)], dtype=float).T
+    y = 2 * positive - 1
+    grid = np.arange(-6.0, 7)
+    losses = np.maximum(1 - y * (scores + grid[:, None]), 0) @ weight
+    best = grid[losses == losses.min()]
+    problem = classification(y, weight)
+    assert np.ravel(problem.offset_range(scores)).tolist() == [best.min(), best.max()]
+    assert np.ravel(problem.offset_range(scores, 0.5)).tolist() == [best.min() - 0.5, best.max() + 0.5]
+    assert problem.worst_case(scores)[0] == losses.min()
+
+
+@pytest.mark.parametrize("degree", range(1, 6))
+@pytest.mark.parametrize("coef0", [0, 0.7])
+def test_polynomial_features_reproduce_the_kernel(degree, coef0):
+    X, y, _ = sample(30, 3)
+    kernel = Kernel("poly", degree, 0.4, coef0)
+    features, implicit = kernel.features(X), kernel.explicit(X)
+    assert features @ features.T + coef0**degree == pytest.approx(reference_gram(kernel, X))
+    assert implicit.combine(y) == pytest.approx(y @ features)
+    assert implicit.scores(features[0]) == pytest.approx(features @ features[0])
+
+
+def test_factor_reproduces_a_gram_matrix_of_low_rank():
+    X, _, _ = sample(700, 2)
+    space = Space(X, Kernel("rbf", gamma=0.5))
+    factor = factor_gram(space.gram, space.diagonal, 1e-12, 700)
+    assert factor.features.shape[1] < 300 and factor_gram(space.gram, space.diagonal, 1e-12, 50) is None
+    assert np.abs(factor.features @ factor.features.T - reference_gram(space.kernel, X)).max() < 1e-11
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "kernel"), [(12_000, 5, Kernel("rbf", gamma=0.2)), (100_000, 10, Kernel("poly", 3, 0.1, 1))]
+)
+def test_neither_the_gram_matrix_nor_the_expansion_is_formed(n, d, kernel):
+    X, y, _ = sample(n, d)
+    solve(classification(y[:7000], 1.0), X[:7000], Kernel("rbf", gamma=0.1), tol=0.1)  # loads the compiler
+    tracemalloc.start()
+    solution = solve(classification(y, 1.0), X, kernel)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert solution.converged and peak < 150e6
+
+
+def test_a_small_fit_needs_no_compiler_and_gives_the_compiled_answer():
+    script = """
+import sys
+import numpy as np
+from boundkit_solvers import Kernel, classification, smo, solve
+X = np.random.default_rng(0).normal(size=(400, 3))
+fit = lambda: solve(classification(np.sign(X[:, 0] + np.sin(9 * X[:, 1])), 1.0), X, Kernel("rbf", gamma=0.3))
+first = fit()
+assert first.engine == "smo" and not {"numba", "sklearn", "boundkit"} & set(sys.modules)
+while "numba" not in sys.modules:
+    fit()
+assert np.array_equal(first.multipliers, fit().multipliers)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
