@@ -30,3 +30,4 @@ from .certificates.certify import certify as certify
 from .planning.plan import Plan as Plan
 from .planning.planner import plan_degree as plan_degree
 from .planning.search import DegreeSearchCV as DegreeSearchCV
+from .cli.model_files import load_model as load_model

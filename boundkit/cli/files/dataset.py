@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,8 +13,9 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from boundkit.cli.files.cells import category
 from boundkit.cli.files.columns import Columns
-from boundkit.cli.files.grid import MAX_CELLS, Grid, Names, ReadOptions, counted, listing
+from boundkit.cli.files.grid import MAX_CELLS, Grid, Names, ReadOptions, counted, listing, tidy
 from boundkit.cli.files.sources import SparseRows, read_source
 
 Labels = Literal["classes", "numbers", "none"]
@@ -34,36 +35,67 @@ class Schema:
     text: Collection[str] | None = None  # which columns are categories; None where that is not known
     unused: Collection[str] = ()  # columns that a file may lack
     first_index: int | None = None  # the number that LIBSVM files give the first feature
-    sparse: bool = False
+    sparse: bool | None = False  # how LIBSVM rows are passed; None where their size may decide
 
 
 @dataclass
 class Dataset:
     """`X` is a DataFrame of floats and text with NaN where missing, or a sparse matrix."""
 
+    path: Path
     X: Any
-    y: NDArray[Any] | None
+    y: NDArray[Any]  # empty where no labels were asked for
     target: str | None
     schema: Schema
     notes: list[str]
     keep: tuple[str, ...] = ()  # features that the user asked for by name
 
+    def __len__(self) -> int:
+        return int(self.X.shape[0])
 
-def read_dataset(path: Path, options: ReadOptions, labels: Labels = "classes", like: Schema | None = None) -> Dataset:
-    """Read `path`, with the features of `like` if that is given. A fault in it is a ValueError that gives the place."""
+    def summary(self) -> str:
+        """What was read, in a sentence."""
+        labels = f", with the target {self.target!r}" if self.target and len(self.y) else ""
+        return f"Read {counted(len(self), 'row')} of {counted(self.X.shape[1], 'feature')} from {self.path}{labels}."
+
+
+def read_dataset(
+    path: Path, options: ReadOptions, labels: Labels = "classes", like: Schema | None = None, classes: Any = None
+) -> Dataset:
+    """Read `path`, to fit a model's features and `classes` if given. A fault is a ValueError with its place."""
     expected = [options.target] if options.target else []
     if like and like.names and like.by_name:
         expected += like.names
     try:
         source = read_source(path, options, expected)
         if isinstance(source, Grid):
-            return _from_grid(source, options, labels, like)
-        return _from_sparse(source, options, labels, like)
+            data = _from_grid(path, source, options, labels, like)
+        else:
+            data = _from_sparse(path, source, options, labels, like)
+        if classes is not None:
+            _spell_as(data, np.asarray(classes))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
+    return data
 
 
-def _from_grid(grid: Grid, options: ReadOptions, labels: Labels, like: Schema | None) -> Dataset:
+def _spell_as(data: Dataset, classes: NDArray[Any]) -> None:
+    """Replace labels such as 'YES' or 1 by the model's own 'yes' or '1.0'."""
+    codes, found = pd.factorize(data.y)
+    exact = {tidy(label): label for label in classes.tolist()}
+    alike = {category(label).casefold(): label for label in classes.tolist()}
+    if len(alike) < len(exact):
+        alike = {}
+    spelled = [exact.get(tidy(label), alike.get(category(label).casefold(), label)) for label in found.tolist()]
+    unknown = [label for label in spelled if label not in classes.tolist()]
+    if len(unknown) == len(spelled):
+        raise ValueError(f"the labels are {listing(unknown)}, but the model's classes are {listing(classes.tolist())}.")
+    if unknown:
+        data.notes.append(f"The model does not know the labels {listing(unknown)}, so their rows count as errors.")
+    data.y = np.array(spelled, dtype=object if unknown else classes.dtype)[codes]
+
+
+def _from_grid(path: Path, grid: Grid, options: ReadOptions, labels: Labels, like: Schema | None) -> Dataset:
     names, notes = Names(grid.names), list(grid.notes)
 
     def places(wanted: Sequence[str], option: str) -> set[int]:
@@ -87,7 +119,7 @@ def _from_grid(grid: Grid, options: ReadOptions, labels: Labels, like: Schema | 
             notes.append("The columns were matched to the model's features by their order, for want of names.")
 
     columns = Columns(grid, options)
-    y = None
+    y = np.empty(0)
     if labels != "none" and target is not None:
         notes += columns.keep_labelled(target)
         y = columns.labels(target, labels == "numbers", target in declared)
@@ -103,7 +135,7 @@ def _from_grid(grid: Grid, options: ReadOptions, labels: Labels, like: Schema | 
         X = X.reindex(columns=list(like.names))
     schema = like or Schema(X.shape[1], list(X), grid.has_header, [name for name in X if values[name].dtype == object])
     keep = tuple(name for name, j in features.items() if j in kept)
-    return Dataset(X, y, None if target is None else grid.names[target], schema, notes + columns.notes(), keep)
+    return Dataset(path, X, y, None if target is None else grid.names[target], schema, notes + columns.notes(), keep)
 
 
 def _find_target(grid: Grid, names: Names, wanted: str | None, labels: Labels, n_features: int | None) -> int | None:
@@ -162,7 +194,7 @@ def _check_classes(y: NDArray[Any], name: str) -> None:
         )
 
 
-def _from_sparse(source: SparseRows, options: ReadOptions, labels: Labels, like: Schema | None) -> Dataset:
+def _from_sparse(path: Path, source: SparseRows, options: ReadOptions, labels: Labels, like: Schema | None) -> Dataset:
     if options.ignore or set(options.categorical) - {"label"} or (like and like.text):
         raise ValueError("a LIBSVM file has numbered, numeric features, so none can be ignored or categorical.")
     X, notes = source.X, []
@@ -174,16 +206,21 @@ def _from_sparse(source: SparseRows, options: ReadOptions, labels: Labels, like:
         if X.shape[1] > like.width:
             notes.append(f"Left out the features after number {like.width - 1 + first}, which the model does not take.")
         X.resize(X.shape[0], like.width)
-    sparse = like.sparse if like else X.shape[1] > _WIDEST_DENSE or X.shape[0] * X.shape[1] > MAX_CELLS
+    sparse = (
+        like.sparse
+        if like and like.sparse is not None
+        else X.shape[1] > _WIDEST_DENSE or X.shape[0] * X.shape[1] > MAX_CELLS
+    )
     names = None if sparse else like.names if like else [f"column{j + first}" for j in range(X.shape[1])]
     if not sparse:
         if X.shape[0] * X.shape[1] > MAX_CELLS:
             raise ValueError(f"the model takes dense rows, and these would be over the limit of {MAX_CELLS:,} cells.")
         X = pd.DataFrame(X.toarray(), columns=names)
-    y = None
+    y = np.empty(0)
     if labels != "none":
         grid = Grid(["label"], [pa.chunked_array([source.y])], np.arange(1, len(source.y) + 1))
         y = Columns(grid, ReadOptions()).labels(0, labels == "numbers", declared=False)
         if labels == "classes" and not like and not options.categorical:
             _check_classes(y, "label")
-    return Dataset(X, y, None, like or Schema(X.shape[1], names, False, (), (), first, sparse), notes)
+    schema = replace(like, first_index=first) if like else Schema(X.shape[1], names, False, (), (), first, sparse)
+    return Dataset(path, X, y, None, schema, notes)

@@ -37,7 +37,7 @@ class SparseRows:
 
 def read_source(path: Path, options: ReadOptions, expected: Sequence[str]) -> Grid | SparseRows:
     """The content of `path`. `expected` are column names that would mark a row as the header."""
-    data = _read_bytes(path)
+    data = read_bytes(path)
     if data.startswith(b"PAR1\x15") or path.suffix.lower() == ".parquet":
         return _read_parquet(data)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -53,7 +53,8 @@ def read_source(path: Path, options: ReadOptions, expected: Sequence[str]) -> Gr
     return grid
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
+    """The file's content, unpacked if its name ends in .gz, .bz2 or .xz."""
     too_large = f"the file is over the limit of {MAX_BYTES // 2**20:,} MiB. Use a random sample of its rows."
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(too_large)

@@ -1,0 +1,6 @@
+"""`python -m boundkit`."""
+
+from boundkit.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,159 @@
+"""Decide which rows a model has seen, and hand them to the certificates accordingly."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, is_regressor
+
+from boundkit.certificates import held_out
+from boundkit.certificates.arrays import take
+from boundkit.certificates.catalogue import TEST_SET, as_row
+from boundkit.certificates.certificate import Certificate
+from boundkit.certificates.certified import CertifiedClassifier, CertifiedRegressor
+from boundkit.certificates.certify import assemble, certify
+from boundkit.certificates.freshness import Tally
+from boundkit.certificates.inputs import Options, Sample
+from boundkit.certificates.repeats import fingerprints, looks_oversampled
+from boundkit.certificates.summary import OVERSAMPLED, summarise
+from boundkit.cli.files.dataset import Dataset, Labels, Schema, read_dataset
+from boundkit.cli.files.grid import ReadOptions, listing
+from boundkit.cli.record import Record
+from boundkit.cli.training import Recipe, without_search
+
+
+@dataclass
+class Job:
+    """The files of one `certify` command, and the notes that it gathers on them."""
+
+    data: Path
+    test: Path | None
+    unlabeled: Path | None
+    reading: ReadOptions
+    options: Options
+    step: Callable[[str], None]
+    notes: list[str] = field(default_factory=list)
+
+    def read(self, path: Path, labels: Labels, like: Schema | None = None, classes: Any = None) -> Dataset:
+        self.step(f"Reading {path}")
+        rows = read_dataset(path, self.reading, labels, like, classes)
+        self.notes += [rows.summary(), *rows.notes]
+        return rows
+
+    def others(self, labels: Labels, like: Schema, classes: Any) -> dict[str, Any]:
+        """The held-out and unlabelled rows, as arguments of `certify`."""
+        arguments = {}
+        if self.test:
+            rows = self.read(self.test, labels, like, classes)
+            arguments |= {"X_test": rows.X, "y_test": rows.y}
+        if self.unlabeled:
+            arguments["X_unlabeled"] = self.read(self.unlabeled, "none", like).X
+        return arguments
+
+
+def train_and_certify(job: Job, recipe: Recipe, holdout: float) -> tuple[Certificate, Any]:
+    """The certificate and the model. Rows are held out of the data unless another file takes their place."""
+    options, regression = job.options, job.options.threshold is not None
+    labels: Labels = "numbers" if regression else "classes"
+    data = job.read(job.data, labels)
+    others = job.others(labels, data.schema, None if regression else np.unique(data.y))
+    if job.unlabeled and not job.test:
+        _require_plain_numbers(data.X, others["X_unlabeled"])
+    pipeline = recipe.pipeline(data, regression)
+    job.step("Training and certifying")
+    if others:
+        model, unseen = without_search(pipeline.fit(data.X, data.y)), np.arange(0)
+        certificate = certify(model, data.X, data.y, **others, **vars(options))
+    else:
+        shared = (pipeline, holdout, options.delta, options.random_state)
+        wrapper = CertifiedRegressor(*shared, options.threshold) if regression else CertifiedClassifier(*shared)
+        wrapper.set_params(allow_repeats=options.allow_repeats).fit(data.X, data.y)
+        model, unseen, certificate = without_search(wrapper.estimator_), wrapper.holdout_indices_, wrapper.certificate_
+        job.notes.append(f"Trained on {len(data) - len(unseen):,} rows, and held out {len(unseen):,} drawn at random.")
+    job.notes += model[0].notes()
+    Record.of(model, data, unseen, options.threshold).attach(model)
+    return certificate, model
+
+
+def _require_plain_numbers(*tables: Any) -> None:
+    frames = [table for table in tables if isinstance(table, pd.DataFrame)]
+    unfit = [name for X in frames for name in X if X[name].dtype != float or X[name].isna().any()]
+    if unfit:
+        raise ValueError(
+            f"--unlabeled needs columns of numbers with no gaps, unlike {listing(list(dict.fromkeys(unfit)))}. "
+            "Leave those out with --ignore, or leave out --unlabeled to hold rows out instead."
+        )
+
+
+def certify_saved(job: Job, model: Any, is_held_out: bool | None) -> Certificate:
+    """`is_held_out` is the user's word on the data; None where they gave none."""
+    if not isinstance(model, BaseEstimator) or not hasattr(model, "predict"):
+        raise ValueError(f"--model holds a {type(model).__name__}, which is not a scikit-learn model that predicts.")
+    if is_held_out and (job.test or job.unlabeled):
+        raise ValueError("with --test or --unlabeled, DATA is the training rows. Leave out --held-out.")
+    labels: Labels = "numbers" if is_regressor(model) else "classes"
+    classes = getattr(model, "classes_", None)
+    if record := Record.read(model):
+        return _certify_own(job, model, record, labels, classes, is_held_out)
+    named = hasattr(model, "feature_names_in_")
+    schema = _schema_of(model)
+    data = job.read(job.data, labels, schema, classes)
+    training = {"X_test": data.X, "y_test": data.y} if is_held_out else {"X": data.X, "y": data.y}
+    rows = training | job.others(labels, data.schema, classes)
+    if not named:
+        rows = {name: part.to_numpy() if hasattr(part, "to_numpy") else part for name, part in rows.items()}
+    job.notes.append(
+        f"Took {job.data} as rows that the model has never seen, on your word."
+        if is_held_out
+        else f"Took {job.data} as the model's training rows. If the model has never seen them, give --held-out."
+    )
+    job.step("Certifying")
+    return certify(model, **rows, **vars(job.options))
+
+
+def _schema_of(model: Any) -> Schema:
+    if not hasattr(model, "n_features_in_"):
+        raise ValueError(
+            f"the {type(model).__name__} in --model is not fitted, or does not say which features it takes."
+        )
+    names = getattr(model, "feature_names_in_", None)
+    return Schema(model.n_features_in_, None if names is None else list(names), sparse=None)
+
+
+def _certify_own(
+    job: Job, model: Any, record: Record, labels: Labels, classes: Any, is_held_out: bool | None
+) -> Certificate:
+    job.reading = replace(job.reading, target=job.reading.target or record.target)
+    options = replace(job.options, threshold=job.options.threshold or record.threshold)
+    if job.unlabeled or (is_held_out is False and not job.test):
+        raise ValueError(
+            "a model from --save is certified on labelled rows that it has not seen, and finds its training rows "
+            "itself. Leave out --training and --unlabeled."
+        )
+    path = job.test or job.data
+    data = job.read(path, labels, record.schema, classes)
+    job.step("Certifying")
+    if len(record.held_out) and record.is_the_file(model, data):
+        job.notes.append(f"The model was trained from these rows, so only the {len(record.held_out):,} held out count.")
+        return _on_unseen_rows(
+            model, Sample(str(path), take(data.X, record.held_out), data.y[record.held_out]), 0, options
+        )
+    copies = record.copies_in(model, data.X, declared_unseen=bool(is_held_out or job.test))
+    job.notes.append(f"Compared {path} with the model's record of its training rows, and found {copies:,} of them.")
+    return _on_unseen_rows(model, Sample(str(path), data.X, data.y), copies, options)
+
+
+def _on_unseen_rows(model: Any, rows: Sample, copies: int, options: Options) -> Certificate:
+    """The test-set bound. Copies come off the count of rows and never off the errors, which can only raise it."""
+    if not options.allow_repeats and looks_oversampled(rows.X, fingerprints(rows.X), rows.y):
+        raise ValueError(OVERSAMPLED.format(rows.name))
+    summary = summarise(model, is_regressor(model), options, None, rows, trusted=True)
+    tally = Tally(int(summary.test_mistakes.sum()), len(rows) - copies, copies)
+    if copies and tally.rows <= tally.events:
+        raise ValueError(f"the model was trained on most or all of {rows.name}. Use rows that it has never seen.")
+    outcome = held_out.from_tally(tally, math.log(options.delta))
+    return assemble(summary, [(as_row(TEST_SET.name, outcome, options.delta), outcome)])
