@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _PICTURE_MODULES = {
     f"boundkit.{package}": f"boundkit.reports.pictures.{package}"
-    for package in ("certificates", "planning", "theory", "verify")
+    for package in ("certificates", "estimators", "planning", "theory", "verify")
 }
 # Text stays text, which keeps the image small and lets the browser supply any script's letters.
 _PAGE_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "boundkit", "font.size": 10.5}

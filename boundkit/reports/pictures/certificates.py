@@ -17,21 +17,20 @@ def _certificate(certificate: Certificate) -> Iterator[Picture]:
     bounds = [(row, row.value) for row in certificate.rows if row.value is not None and row.quantity == RISK]
     yield Picture(
         "bounds",
-        "Upper bounds on the true risk",
-        "Shorter is better. Only a solid green bar is a guarantee, and the one in bold is the certificate: the "
-        "confidence is shared among the bounds that compete for that place. A bound of 100% or more says nothing.",
+        "Bounds on the true risk",
+        "Shorter is better. Only a solid green bar is a guarantee, and the figure in bold is the certificate. "
+        "A bound of 100% or more says nothing. Circles are measured errors, which promise nothing.",
         partial(_bounds, certificate, sorted(bounds, key=lambda pair: pair[1])),
         height_of_rows(len(bounds) + 2),
     )
     if losses := certificate.losses:
-        classifier = certificate.threshold is None and losses.edges[0] < 0
         yield Picture(
             "margins",
-            "Losses on the training rows (estimate)",
+            "Margins of the training rows (estimates)",
             "Further left is better. VaR is the loss that all but the worst "
             f"{format_number(1 - losses.beta, 'percent')} of training rows stay within, and CVaR is the mean loss of "
             "those worst rows. They describe the training rows and promise nothing about new ones.",
-            partial(_margins, losses, classifier),
+            partial(_margins, losses, certificate.threshold),
         )
 
 
@@ -58,13 +57,15 @@ def _bounds(certificate: Certificate, bounds: list[tuple[Row, float]], ax: Axes)
     style.legend(ax)
 
 
-def _margins(losses: LossDistribution, classifier: bool, ax: Axes) -> None:
+def _margins(losses: LossDistribution, threshold: float | None, ax: Axes) -> None:
     ax.stairs(losses.counts, losses.edges, fill=True, color=style.BLUE, alpha=0.35)
-    if classifier and losses.edges[-1] > 0:
-        ax.axvspan(0, losses.edges[-1], color=style.RED, alpha=0.08, linewidth=0, label="misclassified")
+    wrong_from, wrong = (0, "misclassified") if threshold is None else (threshold, "above the threshold")
+    if losses.edges[-1] > wrong_from:
+        style.shade(ax, wrong_from, losses.edges[-1], wrong, style.RED)
     ax.axvline(losses.var, color=style.AMBER, linestyle="dashed", label=f"VaR {format_number(losses.var)}")
     ax.axvline(losses.cvar, color=style.PURPLE, linestyle="dashdot", label=f"CVaR {format_number(losses.cvar)}")
-    ax.set_xlabel(losses.label, parse_math=False)
+    meaning = "distance past the boundary" if threshold is None else "size of the error"
+    ax.set_xlabel(f"loss: {meaning}, {losses.label}")
     ax.set_ylabel("training rows")
     ax.locator_params(axis="y", integer=True)
     style.legend(ax)

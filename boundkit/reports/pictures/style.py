@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
+from boundkit.result import NumberStyle
 from boundkit.rounding import format_number
 from boundkit.status import Status
 
@@ -25,9 +27,9 @@ _LOOKS = {
 }
 
 
-def line_look(status: Status) -> dict[str, Any]:
-    colour, dashes, _ = _LOOKS[status]
-    return {"color": colour, "linestyle": dashes, "linewidth": 1.8}
+def line_look(status: Status, colour: str | None = None) -> dict[str, Any]:
+    usual_colour, dashes, _ = _LOOKS[status]
+    return {"color": colour or usual_colour, "linestyle": dashes, "linewidth": 1.8}
 
 
 def bar_look(status: Status) -> dict[str, Any]:
@@ -53,8 +55,8 @@ def legend(ax: Axes, columns: int = 3) -> None:
     handles, labels = ax.get_legend_handles_labels()
     entries = dict(zip(labels, handles, strict=True))
     ax.legend(
-        entries.values(),
-        entries.keys(),
+        list(entries.values()),
+        list(entries),
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=offset_copy(ax.transAxes, ax.figure, y=-32, units="points"),  # type: ignore[arg-type]
@@ -79,11 +81,15 @@ def size_axis(ax: Axes, label: str = "rows") -> None:
     low, high = ax.get_xlim()
     if high < 300 * low:
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    ax.xaxis.set_major_formatter(
-        lambda n, _: f"{n:,.7g}" if n < 1e6 else f"{n:.0e}".replace("e+0", "e").replace("+", "")
-    )
+    ax.xaxis.set_major_formatter(_size_text)
     ax.tick_params(axis="x", which="minor", labelbottom=False)
     ax.set_xlabel(label)
+
+
+def _size_text(n: float, _: float) -> str:
+    if n >= 1e9:
+        return f"{Decimal(f'{n:.0e}'):e}".replace("+", "")
+    return f"{n / 1e6:g}M" if n >= 1e6 else f"{n / 1e3:g}k" if n >= 1e4 else f"{n:,g}"
 
 
 def named_rows(ax: Axes, names: Sequence[str]) -> None:
@@ -96,6 +102,20 @@ def named_rows(ax: Axes, names: Sequence[str]) -> None:
 def beside(ax: Axes, x: float, y: float, text: str, **look: Any) -> None:
     """Write just to the right of a point."""
     ax.annotate(text, (x, y), (5, 0), textcoords="offset points", va="center", fontsize="small", **look)
+
+
+def labelled_bars(ax: Axes, bars: Sequence[tuple[str, float, dict[str, Any]]], number_style: NumberStyle) -> None:
+    """A row for each (name, value, look), with the value written at the end of its bar."""
+    for place, (_, value, look) in enumerate(bars):
+        ax.barh(place, max(value, 0), 0.6, **look)
+        beside(ax, max(value, 0), place, format_number(value, number_style))
+    named_rows(ax, [name for name, _, _ in bars])
+    ax.set_xlim(0, 1.2 * max(value for _, value, _ in bars) or 1)
+
+
+def shade(ax: Axes, low: float, high: float, label: str, colour: str = GREY) -> None:
+    """Tint a range of the horizontal axis."""
+    ax.axvspan(low, high, color=colour, alpha=0.1, linewidth=0, label=label)
 
 
 def mark_size(ax: Axes, n: int) -> None:

@@ -24,9 +24,7 @@ def _formula(result: Evaluation | Inversion) -> Iterator[Picture]:
         yield Picture(
             "bound",
             f"{result.name} against n",
-            f"How the value moves with the number of rows if every other input stays as it is. Its status is "
-            f"{result.status}: it {'is ' if result.status in (Status.REFUTED, Status.ESTIMATE) else ''}"
-            f"{result.status.meaning}.",
+            "How the value moves with the number of rows, if every other input stays as it is.",
             partial(_against_n, result, sizes, values),
         )
 
@@ -40,23 +38,25 @@ def _against_n(result: Evaluation | Inversion, sizes: np.ndarray, values: np.nda
     if isinstance(result, Inversion):
         ax.axhline(result.target, color=style.GREY, linewidth=1, label="target")
     style.size_axis(ax, "rows, n")
-    finite = values[np.isfinite(values)]
-    if result.kind is Kind.LOWER:
-        ax.set_ylim(0, 1.1 * finite.max() if finite.max() > 0 else 1)
-    elif finite.min() > 0 and finite.max() > 10 * finite.min():
-        ax.set_yscale("log")
-    if result.kind is Kind.PROBABILITY and finite.max() > 1:
-        bottom, top = ax.get_ylim()
-        top = min(top, 10 * max(1, finite.min() if np.isinf(result.value) else result.value))
-        ax.axhspan(1, top, color=style.GREY, alpha=0.15, linewidth=0, label="says nothing")
-        ax.set_ylim(bottom, top)
+    _value_axis(result, values[np.isfinite(values)], ax)
+    style.legend(ax, columns=2)
+
+
+def _value_axis(result: Evaluation | Inversion, values: np.ndarray, ax: Axes) -> None:
+    """Show the range in which the bound says something, unless the value asked for lies outside it."""
+    least, greatest = values.min(), values.max()
+    if result.kind is Kind.PROBABILITY:
+        greatest = min(greatest, 1.2 * max(1, least, result.value if result.value < style.LARGEST else 0))
+        if greatest > 1:
+            ax.axhspan(1, 1.05 * greatest, color=style.GREY, alpha=0.15, linewidth=0, label="says nothing")
+    if least > 0 and greatest > 30 * least and result.kind is not Kind.LOWER:
+        ax.set(yscale="log", ylim=(0.8 * least, 1.05 * greatest))
+    elif result.kind is not Kind.QUANTITY:
+        ax.set_ylim(0, 1.05 * greatest if greatest > 0 else 1)
+    ax.set_ylabel(result.kind)
+    ax.grid(axis="y", alpha=0.25)
     if result.kind in (Kind.PROBABILITY, Kind.LOWER):
         style.percent_axis(ax.yaxis, result.kind)
-        ax.tick_params(axis="y", which="minor", labelleft=False)
-    else:
-        ax.set_ylabel(result.kind)
-        ax.grid(axis="y", alpha=0.25)
-    style.legend(ax, columns=2)
 
 
 @pictures.register
@@ -89,7 +89,7 @@ def _sample_sizes(result: SampleSizeComparison) -> Iterator[Picture]:
         ax.axhline(1, label="exact (conditional)", **style.line_look(Status.CONDITIONAL))
         for number, form in enumerate(("lambert", "refined", "asymptotic"), 3):
             shares = style.drawable((size := getattr(row, form)) and size / row.exact for row in rows)
-            look = style.line_look(Status.ASYMPTOTIC) | {"color": style.series_colour(number)}
+            look = style.line_look(Status.ASYMPTOTIC, style.series_colour(number))
             ax.plot(epsilons, shares, marker=".", label=f"{form} form (asymptotic)", **look)
         ax.set(xscale="log", xlabel="excess risk, epsilon", ylim=(0, None))
         ax.invert_xaxis()

@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from boundkit.reports.cells import visible
 from boundkit.reports.pictures import style
 from boundkit.reports.pictures.picture import Picture, height_of_rows, pictures
-from boundkit.rounding import format_number
 from boundkit.status import Status
 from boundkit.verify.counterexample import Counterexample
 from boundkit.verify.coverage import Coverage
@@ -20,23 +19,23 @@ _COLOURS = {Verdict.REFUTED: style.RED, Verdict.NOT_REFUTED: style.BLUE, Verdict
 
 @pictures.register
 def _coverage(result: Coverage) -> Iterator[Picture]:
-    yield _failures(result, result.verdict, {"said nothing": result.vacuous_trials / result.trials})
+    yield _failures(result, result.verdict, result.vacuous_trials)
 
 
 @pictures.register
 def _counterexample(result: Counterexample) -> Iterator[Picture]:
     def draw(ax: Axes) -> None:
-        values = {
-            "training error": result.train_errors / result.n,
-            "claimed bound": result.bound,
-            "true risk": result.risk,
-        }
-        hollow = style.bar_look(Status.ESTIMATE)
-        _shares(ax, values, [hollow, style.bar_look(Status.REFUTED), {"color": style.GREY}], "error rate")
+        bars = [
+            ("training error", result.train_errors / result.n, style.bar_look(Status.ESTIMATE)),
+            ("claimed bound", result.bound, style.bar_look(Status.REFUTED)),
+            ("true risk", result.risk, {"color": style.GREY}),
+        ]
+        style.labelled_bars(ax, bars, "percent")
+        style.percent_axis(ax.xaxis, "error rate")
 
     caption = "The worst run found. A true bound would reach at least as far as the true risk in nearly every run."
     yield Picture("run", "The claim against the truth", caption, draw, height_of_rows(2))
-    yield _failures(result, Verdict.REFUTED, {})
+    yield _failures(result, Verdict.REFUTED, 0)
 
 
 @pictures.register
@@ -53,25 +52,18 @@ def _suite(result: SuiteReport) -> Iterator[Picture]:
         yield _trials([(visible(finding.claim), finding) for finding in result.findings])
 
 
-def _failures(result: Coverage | Counterexample, verdict: Verdict, others: dict[str, float]) -> Picture:
+def _failures(result: Coverage | Counterexample, verdict: Verdict, vacuous_trials: int) -> Picture:
     def draw(ax: Axes) -> None:
-        values = {"may fail": result.delta, "failed": result.failures / result.trials, **others}
-        looks = [{"color": style.GREY}, {"color": _COLOURS[verdict], "alpha": 0.7}, {"color": style.GREY, "alpha": 0.3}]
-        _shares(ax, values, looks, f"share of {result.trials:,} trials")
+        bars: list[tuple[str, float, dict]] = [
+            ("may fail", result.delta, {"color": style.GREY}),
+            ("failed", result.failures / result.trials, {"color": _COLOURS[verdict], "alpha": 0.7}),
+            ("said nothing", vacuous_trials / result.trials, {"color": style.GREY, "alpha": 0.3}),
+        ]
+        style.labelled_bars(ax, bars if vacuous_trials else bars[:2], "percent")
+        style.percent_axis(ax.xaxis, f"share of {result.trials:,} trials")
 
     caption = "A claim is refuted when it fails more often than it may, by more than luck can explain."
-    return Picture(
-        "failures", f"How often the claim failed ({verdict})", caption, draw, height_of_rows(1 + len(others))
-    )
-
-
-def _shares(ax: Axes, values: dict[str, float], looks: list[dict], label: str) -> None:
-    for place, (value, look) in enumerate(zip(values.values(), looks, strict=False)):
-        ax.barh(place, max(value, 0), 0.6, **look)
-        style.beside(ax, max(value, 0), place, format_number(value, "percent"))
-    style.named_rows(ax, list(values))
-    ax.set_xlim(0, 1.15 * max(values.values()))
-    style.percent_axis(ax.xaxis, label)
+    return Picture("failures", f"How often the claim failed ({verdict})", caption, draw, height_of_rows(2))
 
 
 def _trials(claims: list[tuple[str, Finding | ClaimReport]]) -> Picture:
