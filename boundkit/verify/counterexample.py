@@ -14,7 +14,7 @@ from boundkit.verify.runs import Run, Scenario, replay_code
 
 @dataclass(frozen=True, repr=False)
 class Counterexample(Result):
-    """The claim failed in `failures` of `trials` fresh draws. The fields from `seed` on describe one of them."""
+    """The claim failed in `failures` of `trials` fresh draws. The fields from `seed` on describe the worst of them."""
 
     delta: float
     failures: int
@@ -48,7 +48,8 @@ class Counterexample(Result):
         coefficients = "" if self.dim is None else f", {self.dim:,} coefficients"
         return (
             f"Refuted: with {self.n:,} rows{coefficients} and {self.train_errors:,} training errors, the claim gave "
-            f"{format_number(self.bound, 'percent')} and the true risk was {format_number(self.risk, 'percent')}. "
+            f"{format_number(self.bound, 'percent')} and the true risk was {format_number(self.risk, 'percent')}, "
+            f"{format_number(100 * (self.risk - self.bound))} points more. "
             f"It failed in {self.failures:,} of {self.trials:,} fresh draws, "
             f"where {format_number(self.delta, 'percent')} may fail."
         )

@@ -43,6 +43,6 @@ def coefficient_count(model: Any, n_features: int) -> int:
 def _is_affine(model: Any) -> bool:
     if isinstance(model, LinearRule) or type(model) in _ALWAYS_LINEAR:
         return True
-    if getattr(model, "kernel", None) != "linear":
-        return False
-    return type(model) in (svm.SVC, svm.NuSVC, bk.HingeSVC, bk.BetaSVC, bk.PolynomialLossSVC)
+    if type(model) is bk.PolynomialLossSVC:
+        return model.degree == 1
+    return type(model) in (svm.SVC, svm.NuSVC, bk.HingeSVC, bk.BetaSVC) and model.kernel == "linear"

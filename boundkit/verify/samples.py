@@ -18,6 +18,11 @@ class Sample(NamedTuple):
     y: NDArray[np.float64]
 
 
+def random_quirks(rng: np.random.Generator) -> list[str]:
+    """Each quirk with probability 0.3."""
+    return [quirk for quirk in QUIRKS if rng.random() < 0.3]
+
+
 def awkward_sample(
     rng: np.random.Generator,
     n: int,

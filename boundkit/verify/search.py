@@ -102,15 +102,15 @@ def check_claim(
     space = families(learners)
     if max_n is not None:
         space = [replace(family, max_n=min(family.max_n, whole_number("max_n", max_n, 2))) for family in space]
-    search = _Search(claim, delta, np.random.default_rng(random_state), budget * WORK)
+    search = _Search(claim, delta, np.random.default_rng(random_state), budget * WORK, learners is not None)
     with threadpool_limits(1):
         found = search.find([_Region(family) for family in space])
     if found is not None:
         return ClaimReport(Verdict.REFUTED, search.seen.trials, found.bound - found.risk, found)
     if search.error is not None:
         raise search.error
-    if search.missing is not None and not search.answers:
-        raise search.missing
+    if search.silence is not None and not search.answers:
+        raise search.silence
     verdict = Verdict.NOT_REFUTED if search.seen.slacks else Verdict.VACUOUS
     return ClaimReport(verdict, search.seen.trials, search.seen.slack, None)
 
@@ -122,7 +122,7 @@ class _Record:
     point: Point
     tally: Tally
     total_pressure: float = 0.0
-    # The counterexample that one failing run would make, before the counts are filled in.
+    # The counterexample that the worst failing run would make, before the counts are filled in.
     example: Counterexample | None = None
 
     @property
@@ -145,12 +145,14 @@ class _Search:
     delta: float
     rng: np.random.Generator
     budget: float
+    foreign_learners: bool
     spent: float = 0.0
     nominees: int = 0
     answers: int = 0
     reads_rows: bool = False
     error: Exception | None = None
-    missing: AttributeError | None = None
+    # Why a draw gave no number, when that is no fault unless it happens every time.
+    silence: Exception | None = None
 
     def __post_init__(self) -> None:
         self.seen = Tally(self.delta)
@@ -166,7 +168,7 @@ class _Search:
                 if confirmed is not None:
                     return self._shrunk(confirmed)
             region.spent += self.spent - before
-            if self.error is not None and not self.answers and self.seen.trials > 100:
+            if not self.answers and self.seen.trials > (100 if self.error else 2000):
                 break
         return None
 
@@ -246,7 +248,7 @@ class _Search:
 
     def _try(self, record: _Record) -> _Record:
         """One more draw. A draw on which the claim gives no number counts in its favour."""
-        run = record.point.scenario().run(new_seed(self.rng), self.delta)
+        run = self._draw(record.point)
         bound = None if run is None else self._ask(run)
         work = self._work(record.point)
         self.spent += work if work < math.inf else record.point.work
@@ -254,11 +256,21 @@ class _Search:
         if run is not None and bound is not None:
             trial = run.judge(bound)
             record.total_pressure += _pressure(run, bound)
-            if trial.failed and record.example is None:
+            if trial.slack is not None and trial.slack < min([0, *record.tally.slacks]):
                 record.example = _example(run, bound)
         record.tally.add(trial)
         self.seen.add(trial)
         return record
+
+    def _draw(self, point: Point) -> Run | None:
+        try:
+            return point.scenario().run(new_seed(self.rng), self.delta)
+        except ValueError as error:
+            # The caller's learner may refuse a sample, as NuSVC does an unbalanced one.
+            if not self.foreign_learners:
+                raise
+            self.silence = error
+            return None
 
     def _ask(self, run: Run) -> float | None:
         try:
@@ -269,7 +281,7 @@ class _Search:
             # A claim about support vectors, say, is silent on a model that has none.
             if error.obj is not run.model:
                 raise
-            self.missing = error
+            self.silence = error
         except (ArithmeticError, ValueError) as error:
             self.error = self.error or error
         else:

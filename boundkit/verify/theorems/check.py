@@ -15,7 +15,16 @@ from boundkit.verify.verdicts import Tally, Trial
 # A trial yields one slack for each comparison that it makes, and nothing if the statement does not apply.
 TrialFunction = Callable[[np.random.Generator], Iterable[float]]
 
-_MODULES = ()
+_MODULES = (
+    "takeda_risk",
+    "takeda_classifier",
+    "takeda_regressor",
+    "takeda_bounds",
+    "kon_rates",
+    "kon_polynomial",
+    "kon_degrees",
+    "monotonicity",
+)
 
 
 @dataclass(frozen=True)
