@@ -14,6 +14,7 @@ from .principal import Principal
 from .problem import HingeProblem, classification, nu_classification, nu_regression
 from .solution import Solution, SolverStatus
 from .sphere import Search, SphereSearch, SphereSolution, on_sphere
+from .threads import own_threads
 from .unpenalised import any_minimiser, shortest_minimiser
 
 _CHEAP_LIMIT_DIMENSION = 40  # up to here, finding the convex limit first costs less than a wasted convex solve
@@ -55,6 +56,9 @@ class _BetaFamily:
             implied_norm = float(np.linalg.norm(implied))
             stationarity = float(np.linalg.norm(implied - weights * (implied @ weights) / solution.norm**2))
             weights = weights * stretch
+        elif solution.expansion is not None:
+            implied_norm = abs(solution.coefficients @ self._space.apply(solution.coefficients)) ** 0.5 / C
+            stationarity = (2 * solution.duality_gap) ** 0.5 / C
         lower_bound = float((problem.sign * multipliers) @ problem.target) - radius * implied_norm
         judged = on_sphere(
             problem,
@@ -69,7 +73,8 @@ class _BetaFamily:
             solution.engine,
         )
         status = solution.status if solution.status is SolverStatus.INDEFINITE else judged.status
-        return replace(judged, coefficients=solution.coefficients * stretch, status=status)
+        expansion = None if solution.expansion is None else solution.expansion * stretch
+        return replace(judged, coefficients=solution.coefficients * stretch, expansion=expansion, status=status)
 
     def _require_directions(self) -> None:
         if self._principal.rank == 0:
@@ -100,12 +105,15 @@ class BetaClassification(_BetaFamily):
         return "limit" in vars(self)
 
     @cached_property
+    @own_threads()
     def _least_hinge(self) -> Solution:
         return any_minimiser(self._merged.problem, self._principal)
 
+    @own_threads()
     def solve(self, beta: float, search: Search, tol: float = 1e-6) -> SphereSolution:
         return self._merged.restore(self._convex(beta, tol) or self._search(beta, search, tol))
 
+    @own_threads()
     def solve_default(self, search: Search, tol: float = 1e-6) -> tuple[float, SphereSolution]:
         """Solve at the middle of the feasible range, or lower where that is needed to stay convex."""
         excess = (1 - self.beta_min) / 2
@@ -151,7 +159,10 @@ class BetaClassification(_BetaFamily):
             default = (self._weight * self._y) @ (principal.values - np.average(principal.values, 0, self._weight))
             default = default / principal.spread**2
         at_limit = beta <= self.limit + 1e-9 and self.limit > self.beta_min + 1e-9
-        best = local.best([default, *self._previous_direction], replace(search, n_starts=0) if at_limit else search)
+        # At the limit the default start is the optimum, and in few dimensions the global search does better than starts.
+        if at_limit or (search.n_starts is None and principal.rank <= min(_GLOBAL_RANK[search.scope], 6)):
+            search = replace(search, n_starts=0)
+        best = local.best([default, *self._previous_direction], search)
         lower_bound = 0.0
         if principal.rank <= _GLOBAL_RANK[search.scope] and best.loss > 1e-9 * (principal.values @ best.weights).std():
             best, lower_bound = nearest_facet(local, best, tol, _GLOBAL_WORK[search.scope])
@@ -183,9 +194,11 @@ class BetaRegression(_BetaFamily):
         return "_centre" in vars(self)
 
     @cached_property
+    @own_threads()
     def _centre(self) -> Solution:
         return shortest_minimiser(self._problem, self._principal)
 
+    @own_threads()
     def solve_default(self, tol: float = 1e-6) -> SphereSolution:
         """The answer at the norm that a nu-SVR with C = 1 reaches on targets scaled to variance 1."""
         if self._problem.is_homogeneous:
@@ -196,6 +209,7 @@ class BetaRegression(_BetaFamily):
             return self._restore(self._constant())
         return self._restore(self._scaled_to_sphere(self._problem, solution, factor, solution.norm, tol))
 
+    @own_threads()
     def solve(self, weight_norm: float, search: Search, tol: float = 1e-6) -> SphereSolution:
         answer = None
         if not (self._space.is_explicit or self.knows_limit) or weight_norm < self.limit * (1 - 1e-9):
@@ -249,9 +263,9 @@ class BetaRegression(_BetaFamily):
                 return answer
             rate = (miss - history[-1][1]) / (log_C - history[-1][0]) if history and log_C != history[-1][0] else 0.7
             history.append((log_C, miss))
-            if miss < 0 and high == np.inf and (rate < 0.01 or not solution.converged) and radius >= self.limit:
+            if miss < 0 and high == np.inf and (rate < 0.01 or solution.relative_gap > 1e-3) and radius >= self.limit:
                 return None
-            if not solution.converged:
+            if solution.relative_gap > 1e-3 or (not solution.converged and abs(miss) < 1e-5):
                 break
             if abs(miss) > 1e-2 or close:
                 low, high = (log_C, high) if miss < 0 else (low, log_C)

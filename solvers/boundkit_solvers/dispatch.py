@@ -16,6 +16,7 @@ from .problem import HingeProblem
 from .smo import Smo
 from .solution import Solution, SolverStatus, assess, assess_explicit, negligible_objective
 from .space import LARGEST_DIMENSION, Space
+from .threads import own_threads
 
 _NEAR_ROUNDING = 1e-9  # no other route would do much better
 
@@ -34,6 +35,7 @@ def solve(problem: HingeProblem, X: Matrix, kernel: Kernel, tol: float = 1e-6) -
     return merged.restore(solve_in(merged.space, merged.problem, tol))
 
 
+@own_threads()
 def solve_in(space: Space, problem: HingeProblem, tol: float, start: WarmStart | None = None) -> Solution:
     """Solve on prepared points, starting from the solution of a similar problem if there is one."""
     best = None

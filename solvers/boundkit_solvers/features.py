@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Protocol
 
@@ -11,6 +10,7 @@ from scipy import sparse
 
 from .arrays import Array, Indices, Matrix, tiles
 from .monomials import count_monomials, monomial_table, monomials
+from .threads import in_parallel
 
 _TILE_ENTRIES = 2**16
 _KEPT_ENTRIES = 2**27
@@ -89,21 +89,25 @@ class PolynomialFeatures:
         self._cells = table.smaller_factor[-self.dimension :], table.larger_factor[-self.dimension :]
         self._form_shape = count_monomials(X.shape[1], degree // 2), count_monomials(X.shape[1], (degree + 1) // 2)
         self._tiles = tiles(len(X), max(256, _TILE_ENTRIES // self._form_shape[1]))
-        self._kept = list(self._expand()) if len(X) * self._form_shape[1] <= _KEPT_ENTRIES else None
+        self._work = len(X) * self._form_shape[1] * (1 + self._form_shape[0] / 20)
+        self._kept: dict[int, Array] = {}
 
     def scores(self, weights: Array) -> Array:
         form = np.zeros(self._form_shape)
         form[self._cells] = weights * self.scale
-        scores = np.empty(len(self.X))
-        for tile, halves in self._kept or self._expand():
-            np.einsum("ij,ij->j", form @ halves, halves[: len(form)], out=scores[tile])
-        return scores
+
+        def part(tile: slice) -> Array:
+            halves = self._halves(tile)
+            return np.einsum("ij,ij->j", form @ halves, halves[: len(form)])
+
+        return np.concatenate(in_parallel(part, self._tiles, self._work))
 
     def combine(self, coefficients: Array) -> Array:
-        form = np.zeros(self._form_shape)
-        for tile, halves in self._kept or self._expand():
-            form += (halves[: len(form)] * coefficients[tile]) @ halves.T
-        return form[self._cells] * self.scale
+        def part(tile: slice) -> Array:
+            halves = self._halves(tile)
+            return ((halves[: self._form_shape[0]] * coefficients[tile]) @ halves.T)[self._cells]
+
+        return sum(in_parallel(part, self._tiles, self._work)) * self.scale
 
     def rows(self, points: Indices | slice) -> Array:
         values = monomials(np.ascontiguousarray(self.X[points].T), self.degree)[-self.dimension :]
@@ -113,6 +117,11 @@ class PolynomialFeatures:
     def take(self, points: Indices) -> PolynomialFeatures:
         return PolynomialFeatures(self.X[points], self.degree, self.scale, self.squared_norms[points])
 
-    def _expand(self) -> Iterator[tuple[slice, Array]]:
-        for tile in self._tiles:
-            yield tile, monomials(np.ascontiguousarray(self.X[tile].T), (self.degree + 1) // 2)
+    def _halves(self, tile: slice) -> Array:
+        """The monomials of up to half the degree, kept for as many tiles as memory allows."""
+        halves = self._kept.get(tile.start)
+        if halves is None:
+            halves = monomials(np.ascontiguousarray(self.X[tile].T), (self.degree + 1) // 2)
+            if tile.stop * len(halves) <= _KEPT_ENTRIES:
+                self._kept[tile.start] = halves
+        return halves

@@ -13,6 +13,7 @@ from scipy import sparse
 from .arrays import Array, Indices, Matrix, require_fit, tiles
 from .features import Features, MatrixFeatures, PolynomialFeatures, dense, fastest_form, squared_norms
 from .monomials import count_monomials, monomial_table
+from .threads import in_parallel, own_threads
 
 _TILE_BYTES = 400_000
 _TILE_COLUMNS = 512
@@ -59,6 +60,7 @@ class Kernel:
         )
         return self.explicit(X).rows(_EVERY)
 
+    @own_threads()
     def scores(self, X: Matrix, weights: Array) -> Array:
         """`features(X) @ weights` for a matrix of weights, without forming the features."""
         if self.kind == "linear":
@@ -70,6 +72,7 @@ class Kernel:
         """The kernel between the rows of A and those of B."""
         return Gram(self, A, B).block(_EVERY, _EVERY)
 
+    @own_threads()
     def apply(self, A: Matrix, B: Matrix, coefficients: Array) -> Array:
         """`matrix(A, B) @ coefficients`, without forming the matrix."""
         if not B.shape[0]:
@@ -164,9 +167,14 @@ class Gram:
         height = _TILE_BYTES * (1 if light else 20) // (width * (4 if single else 8))
         parts = [(self._transposed(right[tile]), coefficients[tile]) for tile in tiles(right.shape[0], width)]
         result = np.zeros((left.shape[0], *coefficients.shape[1:]))
-        for tile in tiles(left.shape[0], height):
+
+        def fill(tile: slice) -> None:
             for right_part, coefficient_part in parts:
                 result[tile] += self._evaluate(left[tile], right_part) @ coefficient_part
+
+        # A user's function may not be safe to call from several threads.
+        work = 0 if callable(self.kernel.kind) else left.shape[0] * right.shape[0]
+        in_parallel(fill, tiles(left.shape[0], height), work)
         return result
 
     def _transposed(self, right: Matrix) -> Matrix:

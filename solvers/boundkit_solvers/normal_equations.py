@@ -7,20 +7,32 @@ import numpy as np
 from scipy.linalg import lapack
 
 from .arrays import Array, tiles
+from .threads import in_parallel
 
 LinearSolver: TypeAlias = Callable[[Array], Array]
 
-_BLOCK_ENTRIES = 2**21
+_TILE_ENTRIES = 2**17
+_MOST_PARTS = 8
+
+
+def gram_of(rows: Callable[[slice], Array], n_rows: int, size: int) -> Array:
+    """A' A, for a matrix A that `rows` gives a tile at a time."""
+    if n_rows * size <= _TILE_ENTRIES:
+        whole = rows(slice(None))
+        return (whole.T @ whole).astype(float, copy=False)
+    pieces = tiles(n_rows, min(max(_TILE_ENTRIES // size, 2 * size), -(-n_rows // 2)))
+
+    def part(number: int) -> Array:
+        return sum(block.T @ block for block in map(rows, pieces[number::_MOST_PARTS]))
+
+    parts = in_parallel(part, range(min(len(pieces), _MOST_PARTS)), n_rows * size * (2 + size / 50))
+    return sum(parts[1:], parts[0].astype(float, copy=False))
 
 
 def weighted_gram(A: Array, curvature: Array) -> Array:
-    """A' diag(curvature) A, in blocks, so that a tall A is never copied whole."""
+    """A' diag(curvature) A."""
     root = np.sqrt(curvature)[:, None]
-    total = 0.0
-    for tile in tiles(len(A), max(_BLOCK_ENTRIES // A.shape[1], 2 * A.shape[1])):
-        scaled = A[tile] * root[tile]
-        total = scaled.T @ scaled + total
-    return np.zeros((A.shape[1],) * 2) + total if not len(A) else np.asarray(total)
+    return gram_of(lambda tile: A[tile] * root[tile], *A.shape)
 
 
 def cholesky_solver(matrix: Array, diagonal: Array, jitter: float = 1e-15) -> LinearSolver:

@@ -10,6 +10,7 @@ from .duplicates import distinct_rows
 from .kernels import Kernel
 from .normal_equations import cholesky_solver, weighted_gram
 from .solution import SolverStatus
+from .threads import own_threads
 
 _FIRST_COLUMNS = 100
 _STEP_LIMIT = 150
@@ -42,6 +43,7 @@ class _Risk:
         )
 
 
+@own_threads()
 def solve_polynomial_loss(
     X: Matrix,
     y: Array,

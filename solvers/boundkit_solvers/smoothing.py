@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .arrays import Array, Indices, tiles
+from .arrays import Array, Indices
 from .design import Design
-from .normal_equations import cholesky_solver
+from .normal_equations import cholesky_solver, gram_of
 
 _STEP_LIMIT = 120
 _SAMPLE_STRIDE = 5
@@ -75,11 +75,8 @@ def _band_gram(design: Design, band: Indices) -> Array:
         chosen = np.flatnonzero(np.diff(np.floor(np.cumsum(chance) + 0.5), prepend=0))
         band, factors = band[chosen], factors[chosen] / chance[chosen]
     COUNT["rows"] += len(band)
-    gram = np.zeros((design.size, design.size))
-    for tile in tiles(len(band), max(2**18 // design.size, design.size)):
-        rows = design.rows(band[tile], np.sqrt(factors[tile]))
-        gram += rows.T @ rows
-    return gram
+    roots = np.sqrt(factors)
+    return gram_of(lambda tile: design.rows(band[tile], roots[tile]), len(band), design.size)
 
 
 def _line_search(

@@ -38,7 +38,11 @@ _REMEDIES = {
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """w is `weights` where the features are explicit, and otherwise the sum of `coefficients` times phi(x)."""
+    """w is `weights` if there are any, else the sum of `expansion`, or failing that of `coefficients`, times phi(x).
+
+    `scores` and `norm` belong to that w. Both it and the sum given by `coefficients` are within sqrt(2 duality_gap) of
+    the exact minimiser.
+    """
 
     multipliers: Array  # per row, feasible for the dual
     coefficients: Array  # per point

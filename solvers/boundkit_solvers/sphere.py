@@ -13,7 +13,7 @@ from .problem import HingeProblem
 from .solution import Solution, SolverStatus, assess
 
 _DESCENT_LIMIT = 100
-_SEARCH_WORK = 3e7  # for the linear programmes of one step from every start, in kernel entries
+_MOST_STARTS = 20
 _SCOUT_POINTS = 600
 
 
@@ -93,8 +93,8 @@ class SphereSearch:
         found = [self.descend(start) for start in starts]
         if search.n_starts == 0:
             return min(found, key=lambda candidate: candidate.loss)
-        affordable = int(_SEARCH_WORK // newton_work(self.problem.n_rows, rank) ** 1.5 * 2e3)
-        n_starts = min(affordable, 20) if search.n_starts is None else search.n_starts
+        affordable = int(_MOST_STARTS * (newton_work(500, 10) / newton_work(self.problem.n_rows, rank)) ** 2)
+        n_starts = min(affordable, _MOST_STARTS) if search.n_starts is None else search.n_starts
         scouts = self._scout(max(4 * n_starts, 24), np.random.default_rng(search.seed), starts[0])
         found += [self.descend(scout) for scout in _varied(scouts, self.principal.spread, n_starts)]
         best = min(found, key=lambda candidate: candidate.loss)

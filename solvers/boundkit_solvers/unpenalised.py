@@ -13,11 +13,13 @@ from .newton import solve_newton
 from .principal import Principal
 from .problem import HingeProblem
 from .solution import Solution, assess_explicit
+from .threads import own_threads
 
 _TIGHT = 1e-9
 _LADDER = 30.0 ** np.arange(10)
 
 
+@own_threads()
 def solve_unpenalised(problem: HingeProblem, X: Matrix, kernel: Kernel, tol: float = 1e-6) -> Solution:
     """The limit of the penalised solution as C grows: the least loss, and for that loss the least norm."""
     merged = Merged(problem, X, kernel)

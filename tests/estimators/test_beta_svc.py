@@ -104,7 +104,7 @@ def test_constant_directions_do_not_win(overlapping):
 
 
 def test_higher_dimensions_report_what_is_known(curved):
-    X, y, _ = curved(60, 7, noise=3)
+    X, y, _ = curved(40, 7, noise=3)
     local, searched = bk.BetaSVC(0.8).fit(X, y), bk.BetaSVC(0.8, search="global").fit(X, y)
     assert (local.optimality_, local.lower_bound_) == ("local", 0)
     assert 0 < searched.lower_bound_ <= searched.cvar_ <= local.cvar_ + 1e-12

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVR, LinearSVC
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from boundkit_solvers import (
     Kernel,
@@ -180,3 +181,31 @@ while "numba" not in sys.modules:
 assert np.array_equal(first.multipliers, fit().multipliers)
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
+
+
+@pytest.mark.parametrize("kernel", [Kernel("poly", 3, 0.1, 1), Kernel("rbf", gamma=0.1)], ids=str)
+def test_the_answer_is_the_same_for_any_thread_count(kernel):
+    X, y, _ = sample(6000, 8)
+    answers = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            answers.append(solve(classification(y, 1.0), X, kernel).multipliers)
+            assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {threads}
+    assert np.array_equal(*answers)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_ctrl_c_stops_a_long_solve():
+    script = """
+import os, signal, threading
+import numpy as np
+from boundkit_solvers import Kernel, classification, solve
+signal.signal(signal.SIGINT, signal.default_int_handler)
+X = np.random.default_rng(0).normal(size=(200_000, 11))
+threading.Timer(2, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    solve(classification(np.sign(X[:, 0]), 1e4), X[:, 1:], Kernel("rbf", gamma=0.3))
+except KeyboardInterrupt:
+    raise SystemExit(7)
+"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == 7
