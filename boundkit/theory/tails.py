@@ -82,8 +82,9 @@ def kl_upper(q: ArrayLike, budget: ArrayLike) -> Any:
         for _ in range(100):
             gap = p - rate
             divergence = -rate * np.log1p(gap / rate) - (1 - rate) * np.log1p(-gap / (1 - rate))
-            step = np.fmax((divergence - room) / gap * p * (1 - p), 0)
-            step = np.where(gap > 0, step, 0)
+            step = (divergence - room) / gap * p * (1 - p)
+            # Within rounding of q or of 1 the step can be infinite or NaN. Staying put keeps p above the root.
+            step = np.where((step > 0) & (step < gap), step, 0)
             p = p - step
             if not (step > 1e-14 * p).any():
                 break

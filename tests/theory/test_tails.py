@@ -179,3 +179,24 @@ def test_margin_bounds_against_their_formulas_typed_out():
 def test_bad_counts_are_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_kl_upper_within_rounding_of_one():
+    assert tails.kl_upper(0.42771780171396373, 20.670050044368097) == 1
+
+
+def test_kl_upper_brackets_its_root_on_random_pairs(sixty_digits):
+    rng, size = np.random.default_rng(0), 100_000
+    tiny = 10 ** rng.uniform(-17, 0, size)
+    q = np.concatenate([rng.random(size), tiny, 1 - tiny])
+    budget = 10 ** np.where(rng.random(q.size) < 0.5, rng.uniform(-3, 3, q.size), rng.uniform(-40, 0, q.size))
+    p = tails.kl_upper(q, budget)
+    assert ((q <= p) & (p <= 1)).all()
+
+    def divergence(a, b):
+        return a * mpmath.log(a / b) + (1 - a) * mpmath.log((1 - a) / (1 - b)) if a < b else 0
+
+    for a, b, room in np.column_stack([q, p, budget])[::200].tolist():
+        a, b = mpmath.mpf(a), mpmath.mpf(b)
+        assert b == 1 or divergence(a, b) >= room
+        assert divergence(a, b * (1 - 1e-11)) <= room
