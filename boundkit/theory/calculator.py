@@ -109,11 +109,13 @@ class _AtSize(Result):
 
     def _claim(self) -> str:
         subject, number = formula(self.name).quantity, format_number(self.value, self.style)
+        risk = f", except with probability {shown(self.inputs['delta'])}" if "delta" in self.inputs else ""
+        if self.kind is Kind.SIZE and self.status is Status.CONDITIONAL:
+            return f"{number} rows bring the excess risk to at most {shown(self.inputs['epsilon'])}{risk}"
         if self.kind in (Kind.SIZE, Kind.QUANTITY):
             return f"{subject} is {'about ' if self.status is Status.ASYMPTOTIC else ''}{number}"
         if self.status is Status.REFUTED:
             return f"the printed formula gives {number} for {subject}, but it is false and promises nothing"
-        risk = f", except with probability {shown(self.inputs['delta'])}" if "delta" in self.inputs else ""
         return f"{subject} is at {'least' if self.kind is Kind.LOWER else 'most'} {number}{risk}"
 
     def _proviso(self) -> str:
@@ -249,7 +251,8 @@ def _is_vacuous(kind: Kind, value: float, values: Mapping[str, Any]) -> bool:
 
 def _as_data(value: Any) -> Any:
     if isinstance(value, Fraction):
-        return int(value) if value.denominator == 1 else float(value)
+        # Text keeps a delta below the range of floats from reading as certainty.
+        return int(value) if value.denominator == 1 else float(value) or shown(value)
     if isinstance(value, tuple):
         return tuple(map(_as_data, value))
     return value if isinstance(value, float) else str(value)

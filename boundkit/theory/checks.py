@@ -19,10 +19,19 @@ def exact_fraction(value: Any, name: str = "beta") -> Fraction:
         return Fraction(int(value.numerator), int(value.denominator))
     if value != value or abs(value) == math.inf:
         raise ValueError(f"{name}={value} is NaN or infinite; pass a finite number.")
-    decimal = Decimal(str(value))
+    decimal = Decimal(str(value) if isinstance(value, float | Decimal) else _all_digits(value))
     if abs(decimal.adjusted()) > MAX_EXPONENT:
         raise ValueError(f"{name}={value} is too extreme; keep it between 1e-{MAX_EXPONENT} and 1e{MAX_EXPONENT}.")
     return Fraction(decimal)
+
+
+def _all_digits(value: Real) -> str:
+    """`str`, except that an mpmath number keeps the digits that it has beyond the working precision."""
+    import mpmath
+
+    if isinstance(value, mpmath.mpf) and value.man.bit_length() > mpmath.mp.prec:
+        return mpmath.nstr(value, value.man.bit_length() // 3 + 2)
+    return str(value)
 
 
 def float_above(value: Fraction) -> float:

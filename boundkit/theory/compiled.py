@@ -40,22 +40,20 @@ class Compiled:
 
     def on_grid(self, values: Mapping[str, Any]) -> NDArray:
         """The value at floats and arrays that broadcast. Ceilings and floors are those of the exact decimals."""
-        steps = [step._settled(values, float, cancels=True) for step in self._steps]
+        steps = [step._settled(values, float) for step in self._steps]
         return in_blocks(self._numpy, [*(values[name] for name in self.names), *steps])
 
     def whole_on_grid(self, values: Mapping[str, Any]) -> NDArray:
         """The same for an expression that is a ceiling, as exact integers."""
-        return self._settled(values, np.int64, cancels=False)
+        return self._settled(values, np.int64)
 
-    def _settled(self, values: Mapping[str, Any], dtype: type, cancels: bool) -> NDArray:
+    def _settled(self, values: Mapping[str, Any], dtype: type) -> NDArray:
         """A ceiling or floor. Floats decide it, except where they are too close to a step to be trusted."""
         rounding = np.ceil if isinstance(self.expr, sp.ceiling) else np.floor
 
         def rounded_or_nan(*inputs: NDArray) -> NDArray:
             inner = self._argument._numpy(*inputs)
-            size = 1 + np.abs(inner)
-            # A quotient by a small difference has a relative error that grows with the quotient.
-            doubt = 3e-14 * (size * size if cancels else size)
+            doubt = (1 + np.abs(inner)) * (3e-14 + 1e-15 * self._cancellation(*inputs))
             whole = rounding(inner + doubt)
             return np.where(whole == rounding(inner - doubt), whole, np.nan)
 
@@ -73,6 +71,13 @@ class Compiled:
     @cached_property
     def _argument(self) -> "Compiled":
         return Compiled(self.expr.args[0])
+
+    @cached_property
+    def _cancellation(self) -> Callable:
+        """How many times the differences in the expression, such as p - 2, magnify the rounding of their inputs."""
+        differences = [x for x in self.expr.atoms(sp.Add) if any(term.could_extract_minus_sign() for term in x.args)]
+        growth = sp.Add(*(sp.Add(*map(sp.Abs, x.args)) / sp.Abs(x) for x in differences))
+        return sp.lambdify(self.symbols, growth, [{"np": np}], printer=_GridPrinter(_PRINTING), docstring_limit=0)
 
     @cached_property
     def _steps(self) -> list["Compiled"]:

@@ -14,6 +14,7 @@ from boundkit.theory.checks import whole_number
 from boundkit.theory.dimensions import hinge_vc_dim
 from boundkit.theory.formulas.scaled import degree_law, scaled_family_error, taylor_approximation
 from boundkit.theory.formulas.vapnik import vapnik_excess
+from boundkit.theory.parameters import shown
 
 MAX_DEGREE = 2000
 
@@ -50,7 +51,8 @@ class OptimalDegree(Result):
             return f"At n = {size} the bound is vacuous for every degree, so it prefers none."
         return (
             f"At n = {size} the bound is least at degree {row.degree}: if the constants supplied are true, "
-            f"the excess risk is at most {format_number(row.bound, 'number_up')}."
+            f"the excess risk is at most {format_number(row.bound, 'number_up')}, "
+            f"except with probability {shown(self.inputs['delta'])}."
         )
 
     def tables(self) -> list[Table]:

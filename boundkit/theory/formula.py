@@ -17,8 +17,8 @@ import numpy as np
 from boundkit.status import Status
 from boundkit.theory.checks import exact_fraction, float_above, suggestion, whole_number
 from boundkit.theory.grids import pointwise
-from boundkit.theory.inversion import UnreachableTarget, least, least_near, least_root
-from boundkit.theory.parameters import PARAMETERS, Parameter, Requirement, shown, with_floats
+from boundkit.theory.inversion import UnreachableTarget, least, least_near, least_on_sawtooth, least_root
+from boundkit.theory.parameters import PARAMETERS, Parameter, Requirement, as_floats, shown, with_floats
 
 if TYPE_CHECKING:
     import sympy
@@ -111,14 +111,12 @@ class Formula:
     def __call__(self, **inputs: Any) -> Any:
         """The value: a float, or an exact int for a whole-number formula, or an array of them."""
         values = self.read(inputs)
-        shapes = {name: x.shape for name, x in values.items() if isinstance(x, np.ndarray)}
+        shapes = _shapes(values)
         if not shapes:
             return self._at_point(values)
-        try:
-            shape = np.broadcast_shapes(*shapes.values())
-        except ValueError:
-            raise ValueError(f"{self.name} got arrays of shapes {shapes}; pass shapes that broadcast.") from None
-        return self._on_grid(values, shape)
+        if self.exact is not None:  # floats would drop the last digits of large integers
+            values.update({name: np.asarray(inputs[name]) for name in shapes})
+        return self._on_grid(values, np.broadcast_shapes(*shapes.values()))
 
     def precise(self, digits: int = 30, **inputs: Any) -> Any:
         """The value as an mpmath number good to `digits`, or an exact int. A float means its shortest decimal."""
@@ -152,16 +150,21 @@ class Formula:
         def reached(n: int) -> bool:
             return gap(n) <= 0
 
+        def in_floats(n: int) -> float:
+            return self._at_point(at(n))
+
         first = least(lambda n: self.allows(values, n), 1, self.max_n) or 1
         if self.floats is None:
             found = least_root(gap, first, self.max_n)
-        elif self.steps_per_row:
-            found = self._least_on_sawtooth(at, reached, goal, first)
+        elif per_row := self.steps_per_row:
+            found = least_on_sawtooth(
+                lambda n: round(in_floats(n) * per_row * n), reached, goal * per_row, first, self.max_n
+            )
         else:
-            found = least(lambda n: self._at_point(at(n)) <= goal, first, self.max_n)
-            found = found and least_near(reached, found, first, self.max_n)
+            guess = least(lambda n: in_floats(n) <= float(goal), first, self.max_n)
+            found = guess and least_near(reached, guess, first, self.max_n)
         if found is None:
-            raise self._unreachable(goal, self._at_point(values))
+            raise self._unreachable(goal, in_floats(self.max_n), in_floats(max(first, self.max_n // 10)))
         return found
 
     def read(self, inputs: Values) -> dict[str, Any]:
@@ -173,6 +176,8 @@ class Formula:
         if missing := [f"{name} ({p.meaning})" for name, p in self.parameters.items() if name not in given]:
             raise ParameterError(f"{self.name} is missing {'; '.join(missing)}.")
         values = {name: parameter.read(given[name]) for name, parameter in self.parameters.items()}
+        if shapes := _shapes(values):
+            self._check_grid(values, shapes)
         for requirement in self.requirements:
             requirement.check(self.name, values)
         return values
@@ -201,6 +206,15 @@ class Formula:
 
         return formula, (self.name,)
 
+    def _check_grid(self, values: Values, shapes: dict[str, tuple[int, ...]]) -> None:
+        try:
+            np.broadcast_shapes(*shapes.values())
+        except ValueError:
+            raise ValueError(f"{self.name} got arrays of shapes {shapes}; pass shapes that broadcast.") from None
+        for name, x in values.items():
+            if isinstance(x, Fraction) and x and not as_floats(name, x):
+                raise ValueError(f"{name} is too small for a float, which arrays need; pass one point at a time.")
+
     def _expression(self, structure: Values) -> sympy.Expr:
         import sympy
 
@@ -226,7 +240,7 @@ class Formula:
         value = self._precise(values, 30)
         if self.integer:
             return value
-        if self.kind is Kind.QUANTITY or math.isinf(value):
+        if math.isinf(value):
             return float(value)
         exact = Fraction(_decimal(value, 30))
         return 0.0 - float_above(-exact) if self.kind is Kind.LOWER else float_above(exact)
@@ -248,29 +262,15 @@ class Formula:
             result[suspect] = pointwise(self._at_point, values, suspect)
         return result
 
-    def _least_on_sawtooth(
-        self, at: Callable[[int], Values], reached: Callable[[int], bool], goal: Fraction, first: int
-    ) -> int | None:
-        def steps(n: int) -> int:
-            return round(self._at_point(at(n)) * self.steps_per_row * n)
-
-        if goal <= 0 or reached(first):
-            return first if goal > 0 else None
-        # One step less is below the smooth curve under the teeth, so no n before this one can pass.
-        n = least(lambda n: steps(n) - 1 <= goal * self.steps_per_row * n, first, self.max_n)
-        while n is not None and n <= self.max_n:
-            needed = math.ceil(steps(n) / (goal * self.steps_per_row))  # the numerator never falls as n grows
-            if needed <= n and reached(n):
-                return n
-            n = max(needed, n + 1)
-        return None
-
-    def _unreachable(self, goal: Fraction, limit: float) -> UnreachableTarget:
-        edge = "rises to a ceiling" if self.kind is Kind.LOWER else "falls to a floor"
+    def _unreachable(self, goal: Fraction, limit: float, at_a_tenth: float) -> UnreachableTarget:
         largest = f"1e{len(str(self.max_n)) - 1}"
+        if goal > 0 and 0 < limit < at_a_tenth / 2:
+            cause = f"{self.name} takes n up to {largest}, where it is {limit:.6g} and still falling"
+        else:
+            edge = "rises to a ceiling" if self.kind is Kind.LOWER else "falls to a floor"
+            cause = f"as n grows (to {largest}), {self.name} only {edge} of {round(limit, 40):.6g}"
         return UnreachableTarget(
-            f"target={shown(goal)} is out of reach: as n grows (to {largest}), {self.name} only {edge} of "
-            f"{round(limit, 40):.6g}. Choose a target beyond that, or change the other inputs.",
+            f"target={shown(goal)} is out of reach: {cause}. Choose a target beyond that, or change the other inputs.",
             limit,
         )
 
@@ -293,6 +293,10 @@ def _compile(formula: Formula, structure: tuple[tuple[str, Any], ...]) -> Compil
     from boundkit.theory.compiled import Compiled
 
     return Compiled(formula._expression(dict(structure)))
+
+
+def _shapes(values: Values) -> dict[str, tuple[int, ...]]:
+    return {name: x.shape for name, x in values.items() if isinstance(x, np.ndarray)}
 
 
 def _decimal(value: Any, digits: int) -> Fraction | float:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Mapping
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from boundkit.theory.checks import exact_fraction
 
 _BLOCK = 16_384  # points; the temporaries of a block stay in cache
 
@@ -14,10 +15,10 @@ _BLOCK = 16_384  # points; the temporaries of a block stay in cache
 def pointwise(function: Callable[[dict], Any], values: Mapping[str, Any], chosen: NDArray) -> NDArray:
     """`function` of the exact inputs at the chosen points of a grid, computed once for each distinct point."""
     varying = [name for name, value in values.items() if isinstance(value, np.ndarray)]
-    columns = [np.broadcast_to(values[name], chosen.shape)[chosen].tolist() for name in varying]
+    columns = [np.broadcast_to(values[name], chosen.shape)[chosen] for name in varying]
     points = list(zip(*columns, strict=True)) if varying else [()]
     results = {
-        point: function({**values, **{name: Fraction(repr(x)) for name, x in zip(varying, point, strict=True)}})
+        point: function({**values, **{name: exact_fraction(x, name) for name, x in zip(varying, point, strict=True)}})
         for point in dict.fromkeys(points)
     }
     huge = any(isinstance(result, int) and abs(result) >= 2**63 for result in results.values())

@@ -61,6 +61,22 @@ def least_near(passes: Callable[[int], bool], guess: int, low: int, high: int) -
     return guess if direction < 0 else None
 
 
+def least_on_sawtooth(
+    steps: Callable[[int], int], passes: Callable[[int], bool], slope: Fraction, low: int, high: int
+) -> int | None:
+    """`least` for the test steps(n) <= slope n, where `steps` never falls and is a smooth curve rounded up."""
+    if slope <= 0 or passes(low):
+        return low if slope > 0 else None
+    # One step less is below the smooth curve, so no n before this one can pass.
+    n = least(lambda n: steps(n) - 1 <= slope * n, low, high)
+    while n is not None and n <= high:
+        needed = math.ceil(steps(n) / slope)
+        if needed <= n and passes(n):
+            return n
+        n = max(needed, n + 1)
+    return None
+
+
 def _bisect(passes: Callable[[int], bool], failing: int, passing: int, digits: int | None = None) -> int:
     while passing - failing > max(1, passing // 10**digits if digits else 0):
         middle = math.isqrt(failing * passing) if passing > 4 * failing > 0 else (failing + passing) // 2

@@ -36,7 +36,7 @@ class PolynomialLoss:
         if isinstance(loss, str):
             return _parse(loss)
         if isinstance(loss, Mapping):
-            return _from_rows([[*powers, c] for powers, c in loss.items()])
+            return _from_rows([[*np.ravel(powers), c] for powers, c in loss.items()])
         if isinstance(loss, list | tuple | np.ndarray):
             return _from_rows(loss)
         return _from_sympy(loss)

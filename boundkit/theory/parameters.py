@@ -51,12 +51,13 @@ class Parameter:
         array = np.asarray(value)
         if array.dtype.kind not in "iufO":
             raise TypeError(f"{self.name} holds values of type {array.dtype}; pass real numbers.")
-        if self.whole and array.dtype.kind not in "iu" and (fractional := array % 1 > 0).any():
-            self._check(array[fractional][0])
-        array = array.astype(float, copy=False)
+        may_be_fractional = self.whole and array.dtype.kind not in "iu"
+        array = as_floats(self.name, array)
         if array.size:
             self._check(exact_fraction(array.min(), self.name))
             self._check(exact_fraction(array.max(), self.name))
+        if may_be_fractional and (fractional := array != np.floor(array)).any():
+            self._check(array[fractional][0])
         return array
 
     def _check(self, x: Fraction) -> None:
@@ -96,6 +97,14 @@ def with_floats(values: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, 
     """The named values, with Fractions turned to floats if they have to mix with arrays."""
     mixed = any(isinstance(values[name], np.ndarray) for name in names)
     return {name: float(x) if isinstance(x := values[name], Fraction) and mixed else x for name in names}
+
+
+def as_floats(name: str, value: Any) -> np.ndarray:
+    """A number or several as a float array."""
+    try:
+        return np.asarray(value, dtype=float)
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a float, which arrays need; pass one point at a time.") from None
 
 
 def shown(value: Any) -> str:

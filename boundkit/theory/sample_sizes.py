@@ -10,6 +10,7 @@ from boundkit.rounding import format_number
 from boundkit.status import Status
 from boundkit.theory.formula import Formula, TooCoarse
 from boundkit.theory.formulas import complexity
+from boundkit.theory.parameters import shown
 
 DEFAULT_EPSILONS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-6, 1e-9, 1e-12)
 
@@ -36,8 +37,9 @@ class SampleSizeComparison(Result):
         row = self.rows[0]
         printed = "gives nothing" if row.asymptotic is None else f"asks for {format_number(row.asymptotic, 'count')}"
         return (
-            f"If the constants supplied are true, an excess risk of {row.epsilon:g} is assured from "
-            f"{format_number(row.exact, 'count')} rows; the paper's asymptotic formula {printed}."
+            f"If the constants supplied are true, {format_number(row.exact, 'count')} rows bring the excess risk to "
+            f"at most {shown(row.epsilon)}, except with probability {shown(self.inputs['delta'])}; "
+            f"the paper's asymptotic formula {printed}."
         )
 
     def tables(self) -> list[Table]:
@@ -78,6 +80,7 @@ def compare_sample_sizes(
     constants = {"min_risk": min_risk, "vc_dim": vc_dim, "delta": delta, "tau": tau, "p": p}
     if np.size(epsilon) == 0:
         raise ValueError(f"epsilon={epsilon} is empty; pass at least one excess risk.")
+    complexity.information_complexity.read_point({"epsilon": 1, **constants})
 
     def expansion(form: Formula, excess: float) -> float | None:
         try:

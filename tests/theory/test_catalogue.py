@@ -92,6 +92,13 @@ def test_the_expression_is_the_formula():
         ("cvar_margin", {"delta": [0.5, 1]}, "delta=1"),
         ("cvar_margin", {"n": 0}, "n=0"),
         ("cvar_margin", {"n": [10, 20], "beta": [0.1, 0.2, 0.3]}, "shapes"),
+        ("cvar_margin", {"cvar": [-0.1, -0.2], "radius": [1, 2, 3]}, "cvar_margin got arrays of shapes"),
+        ("cvar_margin", {"n": [10, 10**400]}, "n is too large for a float"),
+        ("cvar_margin", {"n": 10**400, "beta": [0.5]}, "n is too large for a float"),
+        ("cvar_margin", {"n": [10], "delta": Decimal("1e-500")}, "delta is too small for a float"),
+        ("var_margin_lower_as_printed", {"var": -50, "delta": 0.99}, r"\|var\| <= 2 radius"),
+        ("clopper_pearson", {"errors": [math.inf]}, "errors=inf"),
+        ("polynomial_loss_excess", {"loss": {1: 2}}, "not a list of terms"),
         ("var_margin_lower", {"var": -0.2}, "var > 0"),
         ("var_margin", {"var": 0}, "var < 0"),
         ("cvar_regression", {"cvar": 2.5}, "threshold > cvar"),
@@ -164,6 +171,36 @@ def test_ceilings_are_those_of_the_exact_decimals():
     assert [f(var=-margin, **inputs) for margin in margins] == pytest.approx(expected, rel=1e-13)
 
 
+def test_whole_numbers_on_grids_are_exact():
+    assert bk.formula("sauer_growth")(n=[2**53 + 1, 10**30 + 1], vc_dim=1).tolist() == [2**53 + 2, 10**30 + 2]
+    assert bk.formula("polynomial_vc_dim")(n_features=[10**6], degree=700)[0] == math.comb(10**6 + 700, 700)
+    assert bk.formula("value_at_risk")(sample=range(1, 26), beta=np.array([0.28], dtype=np.float32))[0] == 7
+
+
+def test_a_ceiling_on_a_grid_survives_cancellation():
+    inputs = {"min_risk": 5, "vc_dim": 2, "delta": 1e-300, "tau": 1000, "p": 2.001}
+    least = bk.formula("vapnik_ratio_as_printed").sample_size(2, vc_dim=2, delta=1e-300, tau=1000, p=2.001)
+    assert bk.formula("information_complexity_lambert")(epsilon=[10], **inputs)[0] == least
+    # Each level is a whole number, which the floats miss by up to 1e-3.
+    tube = {"n": 10**16, "beta": 0.8, "threshold": 2.5, "weight_norm": 1, "radius": 1, "y_max": 1, "delta": 0.05}
+    f = bk.formula("var_regression_rademacher")
+    for var in (2.499999, 2.499997, 2.499994, 2.49999):
+        assert f(var=[var], **tube)[0] == pytest.approx(f(var=var, **tube), rel=1e-13)
+
+
+def test_small_margins_on_a_grid_stay_in_floats(monkeypatch):
+    monkeypatch.delattr("boundkit.theory.compiled.pointwise")
+    margins = np.geomspace(1.1e-9, 0.9, 1000)
+    bounds = bk.formula("var_margin_rademacher")(n=1e22, beta=0.8, var=-margins, radius=1, delta=0.05)
+    assert bounds == pytest.approx(0.2 + 2 * np.ceil(2 / margins) / 1e11, abs=1e-10)
+
+
+def test_the_largest_possible_margin_is_accepted():
+    assert bk.formula("var_margin_rademacher")(n=10**4, beta=0.8, var=-0.6, radius=0.3, delta=0.05) == pytest.approx(
+        0.22 + math.sqrt(math.log(40) / 20_000)
+    )
+
+
 def test_large_grids_match_point_by_point_values():
     f = bk.formula("vapnik_ratio")
     n, tau = np.geomspace(10, 1e30, 300)[:, None], np.linspace(1, 9, 200)
@@ -177,6 +214,7 @@ def test_delta_below_the_range_of_floats():
     tiny = Decimal("1e-500")
     assert bk.formula("hoeffding_deviation")(n=10**4, loss_range=1, delta=tiny) == pytest.approx(0.24, abs=1e-4)
     assert bk.formula("clopper_pearson")(errors=0, n=1000, delta=tiny) == pytest.approx(1 - 10**-0.5)
+    assert "probability 1.000e-500" in bk.evaluate_formula("clopper_pearson", errors=0, n=1000, delta=tiny).answer()
 
 
 def test_listing_and_count_bounds_load_nothing_slow():

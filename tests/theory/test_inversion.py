@@ -1,6 +1,7 @@
 """Sample sizes are the least n that reaches the target."""
 
 import math
+from fractions import Fraction
 
 import pytest
 import sympy
@@ -81,6 +82,30 @@ def test_an_unreachable_target_gives_the_floor(name, target, inputs, floor):
     with pytest.raises(bk.UnreachableTarget, match=f"target={target} .* of {floor}\\.") as raised:
         bk.formula(name).sample_size(target, **inputs)
     assert raised.value.floor == pytest.approx(floor)
+
+
+def test_a_target_past_the_largest_n_is_not_blamed_on_a_floor():
+    with pytest.raises(bk.UnreachableTarget, match=r"up to 1e12, where it is 2\.99573e-12 and still falling"):
+        bk.formula("clopper_pearson").sample_size(1e-13, errors=0, delta=0.05)
+
+
+def test_a_precise_value_keeps_its_digits_as_a_target():
+    f, inputs = bk.formula("cvar_margin"), {**TAKEDA, "cvar": -0.1}
+    assert f.sample_size(f.precise(70, n=Fraction(2 * 10**30 - 1, 2), **inputs), **inputs) == 10**30
+
+
+def test_the_capacity_term_rounds_up_like_the_bounds_built_on_it():
+    f = bk.formula("vc_capacity")
+    for n in range(10**6, 10**6 + 8):
+        assert f.sample_size(f(n=n, vc_dim=12, delta=0.05), vc_dim=12, delta=0.05) == n
+
+
+def test_sample_sizes_in_words_give_the_chance_of_failure():
+    claim = "68,416 rows bring the excess risk to at most 0.1, except with probability 0.05"
+    assert claim in bk.evaluate_formula("information_complexity", epsilon=0.1, **KON).answer()
+    assert claim in bk.compare_sample_sizes(Fraction(1, 10), **KON).answer()
+    with pytest.raises(TypeError, match="min_risk is an array"):
+        bk.compare_sample_sizes(0.1, **{**KON, "min_risk": [0.3, 0.4]})
 
 
 def test_misuse_of_sample_size():

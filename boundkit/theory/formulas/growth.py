@@ -39,7 +39,8 @@ def _binomial_sum(n: Fraction, top: Fraction) -> int:
 
 
 def _printable(dimension: Callable[[int, int], int], n_features: Fraction, degree: Fraction) -> int:
-    if min(n_features, degree) * math.log10(int(n_features + degree)) > _MAX_DIGITS:
+    fewer = max(1, int(min(n_features, degree)))
+    if fewer > _MAX_TERMS or fewer * math.log10(3 * int(n_features + degree) // fewer) > _MAX_DIGITS:  # (en/k)^k
         raise ValueError(f"n_features={n_features} and degree={degree} give thousands of digits; lower one of them.")
     return dimension(int(n_features), int(degree))
 
@@ -94,10 +95,7 @@ def sauer_growth(n: Expr, vc_dim: Expr) -> Expr:
 @_cover(
     title="Cover's growth function",
     quantity="the number of labellings",
-    requirements=(
-        WHOLE_N,
-        FLOAT_N,
-    ),
+    requirements=(WHOLE_N, FLOAT_N),
     integer=True,
     exact=lambda n, dim: 2 * _binomial_sum(n - 1, dim - 1),
 )

@@ -157,10 +157,7 @@ def _log(delta: Any) -> Any:
 
 @_pac_bayes(
     title="PAC-Bayes margin bound",
-    requirements=(
-        _EIGHT_ROWS,
-        FLOAT_N,
-    ),
+    requirements=(_EIGHT_ROWS, FLOAT_N),
     floats=_margin_floats,
 )
 def pac_bayes_margin(

@@ -25,7 +25,7 @@ _REGRESSOR = (
     *_RADIUS,
 )
 _NO_MARGIN = "The tail of the losses reaches the wrong side of the boundary, so there is no bound; try a lower beta."
-_IMPOSSIBLE = "No classifier with |w| = 1 and |b| <= radius has such a margin; check the scaling and the intercept."
+_IMPOSSIBLE = "No classifier with |w| = 1 and |b| <= radius has such a margin; divide the scores by |w|, and check b."
 _NO_ROOM = "The residuals' tail must lie inside the threshold; raise the threshold or lower beta."
 
 NEGATIVE_CVAR = Requirement("cvar < 0", lambda cvar: cvar < 0, _NO_MARGIN)
@@ -33,6 +33,7 @@ NEGATIVE_VAR = Requirement("var < 0", lambda var: var < 0, _NO_MARGIN)
 _POSITIVE_VAR = Requirement(
     "var > 0", lambda var: var > 0, "A positive cvar is not enough; for var < 0 use var_margin."
 )
+# A loss beyond twice the radius proves that |w| > 1 or |b| > radius, and then the bounds can be false.
 _POSSIBLE_CVAR = Requirement("|cvar| <= 2 radius", lambda cvar, radius: abs(cvar) <= 2 * radius, _IMPOSSIBLE)
 _POSSIBLE_VAR = Requirement("|var| <= 2 radius", lambda var, radius: abs(var) <= 2 * radius, _IMPOSSIBLE)
 _VAR_INSIDE = Requirement("threshold > var >= 0", lambda threshold, var: (threshold > var) & (var >= 0), _NO_ROOM)
@@ -181,6 +182,7 @@ def var_margin_lower_rademacher(n: Expr, beta: Expr, var: Expr, radius: Expr, de
     kind=Kind.LOWER,
     requirements=(
         Requirement("cvar > 0 and var != 0", lambda cvar, var: (cvar > 0) & (var != 0), "That is the paper's case."),
+        _POSSIBLE_VAR,
     ),
 )
 def var_margin_lower_as_printed(
