@@ -10,7 +10,7 @@ from boundkit.result import NumberStyle, Table
 from boundkit.rounding import format_number
 from boundkit.status import Status
 
-MISSING = "-"
+_MISSING = "-"
 
 # Control codes, the marks that reorder text, and surrogates, which no encoding accepts.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -20,6 +20,10 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff
 class Cell:
     text: str
     status: Status | None = None
+
+    @property
+    def blank(self) -> bool:
+        return self.text in (_MISSING, "")
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ def columns_of(table: Table) -> list[Column]:
         cells = [
             Cell(_text(value, table.styles.get(key)), value if isinstance(value, Status) else None) for value in values
         ]
-        if any(cell.text not in (MISSING, "") for cell in cells):
+        if not all(cell.blank for cell in cells):
             numeric = any(isinstance(value, Number) and not isinstance(value, bool) for value in values)
             columns.append(Column(visible(str(key).replace("_", " ")), cells, numeric))
     return columns
@@ -58,7 +62,7 @@ def _text(value: Any, style: NumberStyle | None) -> str:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if value is None:
-        return MISSING
+        return _MISSING
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int | float):

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from boundkit import __version__
 from boundkit.reports.cells import columns_of, statuses_in, visible
+from boundkit.reports.glossary import meanings_of
 from boundkit.reports.plots import images_of
 from boundkit.result import Result
 
@@ -24,17 +25,15 @@ def fragment(result: Result) -> str:
 
 
 def _section(result: Result) -> dict[str, Any]:
-    tables = [
-        {"title": table.title, "columns": columns, "detail": table.detail}
-        for table in result.tables()
-        if (columns := columns_of(table))
-    ]
+    tables = [(table, columns) for table in result.tables() if (columns := columns_of(table))]
+    every_column = [column for _, columns in tables for column in columns]
     return {
         "answer": result.answer(),
-        "tables": tables,
+        "tables": [{"title": table.title, "detail": table.detail, "columns": columns} for table, columns in tables],
         "images": images_of(result),
         "notes": result.notes(),
-        "statuses": statuses_in([column for table in result.tables() for column in columns_of(table)]),
+        "statuses": statuses_in(every_column),
+        "terms": meanings_of(column.heading for column in every_column),
     }
 
 

@@ -77,7 +77,8 @@ def _data_uri(picture: Picture) -> str:
     svg = BytesIO()
     with style.context(["default", _PAGE_STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(WIDTH, picture.height), layout="constrained")
+        figure = Figure(figsize=(WIDTH, picture.height))
+        figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.1)
         _paint(picture, figure.subplots())
         figure.savefig(svg, format="svg", metadata={"Date": None})
     return f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"

@@ -8,7 +8,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
-from boundkit.reports.cells import MISSING, Cell, Column, columns_of, visible
+from boundkit.reports.cells import Cell, Column, columns_of, visible
 from boundkit.result import Result
 from boundkit.status import Status
 
@@ -81,7 +81,7 @@ def _stacked(columns: list[Column]) -> RenderableType:
         lines = [
             (Text(column.heading, style="dim"), _styled(cell))
             for column, cell in zip(columns, cells, strict=True)
-            if cell.text not in (MISSING, "")
+            if not cell.blank
         ]
         blocks += [_hanging(lines, gap=_GAP), Text()]
     return Group(*blocks[:-1])

@@ -5,9 +5,11 @@ import re
 import shutil
 import subprocess
 
+import pandas as pd
 import pytest
 
 from boundkit import Status
+from boundkit.cli.main import main
 from boundkit.reports.html import fragment, page
 from boundkit.result import Table
 from boundkit.verify.suite import Finding, SuiteReport
@@ -28,7 +30,8 @@ onload = () => findings.textContent = JSON.stringify(Object.fromEntries([...docu
     external: page.querySelectorAll("[href], [src]:not([src^='data:'])").length
       + view.performance.getEntriesByType("resource").length,
     images: [...page.images].map(image => image.naturalWidth > 0),
-    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    overflow: Math.max(...[page.documentElement, ...page.querySelectorAll(".bk-scroll")].map(
+      box => box.scrollWidth - box.clientWidth)),
     colours: ["td", ".bk-answer"].map(part => view.getComputedStyle(page.querySelector(".boundkit " + part)).color),
     borders: [...page.querySelectorAll("td .bk-status")].map(badge => view.getComputedStyle(badge).borderTopStyle),
     hostHeading: page.querySelector("#host") && view.getComputedStyle(page.querySelector("#host")).fontSize,
@@ -38,6 +41,18 @@ onload = () => findings.textContent = JSON.stringify(Object.fromEntries([...docu
 pytestmark = pytest.mark.skipif(BROWSER is None, reason="Chromium is not installed")
 
 
+def report_on_a_file_full_of_markup(folder):
+    rows = [
+        {"x": i % 7 + i / 100, f"kind {MARKUP}": "ab"[i % 2], MARKUP: ("<i>", "</p>")[i % 7 > 3]} for i in range(90)
+    ]
+    data, report = folder / "data.csv", folder / "report.html"
+    pd.DataFrame(rows).to_csv(data, index=False)
+    with pytest.raises(SystemExit) as stopped:
+        main(["certify", str(data), "--target", MARKUP, "--report", str(report)])
+    assert not stopped.value.code
+    return report.read_text(encoding="utf-8")
+
+
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory, result_of):
     rows = [{MARKUP: MARKUP, "wide" * 30: 1.5, "status": status} for status in Status]
@@ -45,10 +60,11 @@ def seen(tmp_path_factory, result_of):
     drawn = SuiteReport((Finding(MARKUP, Verdict.NOT_REFUTED, 10, 0.1, True, True, MARKUP),), True)
     notebook = '<!doctype html><body style="background: #111; color: rgb(230, 230, 230)"><h2 id="host">Host</h2>'
     documents = {"page": page([generic, drawn], MARKUP), "notebook": notebook + fragment(generic) + fragment(drawn)}
+    folder = tmp_path_factory.mktemp("browser")
+    documents["command"] = report_on_a_file_full_of_markup(folder)
     frames = [
         f'<iframe name="{name}" width="360" srcdoc="{html.escape(text)}"></iframe>' for name, text in documents.items()
     ]
-    folder = tmp_path_factory.mktemp("browser")
     (harness := folder / "harness.html").write_text(HARNESS % "".join(frames), encoding="utf-8")
 
     command = [BROWSER, *FLAGS.split(), "--disable-component-update", f"--user-data-dir={folder / 'profile'}"]
@@ -69,6 +85,13 @@ def test_markup_in_names_and_labels_stays_text(document):
     assert document["text"].count(MARKUP) >= 12
 
 
+def test_a_commands_report_shows_a_files_markup_as_text(seen):
+    report = seen["command"]
+    assert "<script>parent.ran = 1</script>" in report["text"]
+    assert (report["injected"], report["external"], report["overflow"]) == (0, 0, 0)
+    assert set(report["images"]) == {True}
+
+
 def test_the_title_stays_text(seen):
     assert seen["page"]["title"] == MARKUP
 
@@ -83,6 +106,7 @@ def test_nothing_is_wider_than_a_phone(document):
 
 
 def test_statuses_are_explained_and_only_a_guarantee_looks_solid(document):
+    assert "how far the claim was from failing" in document["text"]
     assert all(status.meaning in document["text"] for status in Status)
     solid = [status for status, border in zip(Status, document["borders"], strict=False) if border == "solid"]
     assert solid == [Status.GUARANTEE]

@@ -29,8 +29,8 @@ def _plan(plan: Plan) -> Iterator[Picture]:
     )
     yield Picture(
         "degrees",
-        "Which degree to use, k(n) (estimates)",
-        "Each strip shows the degree that one criterion prefers as the number of rows grows. Grey means that the "
+        "Best degree against rows (estimates)",
+        "Each strip shows k(n), the degree that one criterion prefers as the number of rows grows. Grey means that the "
         "criterion says nothing at that size. The forecast is the one to act on.",
         partial(_degree_map, plan),
         height_of_rows(len(plan.criteria) + 1, row=0.45),

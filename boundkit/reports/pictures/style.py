@@ -50,16 +50,17 @@ def frame(ax: Axes, title: str) -> None:
 
 def legend(ax: Axes, columns: int = 3) -> None:
     """A legend under the axes, where it hides nothing, with each label once."""
-    from matplotlib.transforms import offset_copy
+    from matplotlib.transforms import ScaledTranslation
 
     handles, labels = ax.get_legend_handles_labels()
     entries = dict(zip(labels, handles, strict=True))
+    below_the_labels = ax.transAxes + ScaledTranslation(0, -0.45, ax.figure.dpi_scale_trans)
     ax.legend(
         list(entries.values()),
         list(entries),
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
-        bbox_transform=offset_copy(ax.transAxes, ax.figure, y=-32, units="points"),  # type: ignore[arg-type]
+        bbox_transform=below_the_labels,
         ncols=columns,
         frameon=False,
         fontsize="small",
@@ -89,7 +90,7 @@ def size_axis(ax: Axes, label: str = "rows") -> None:
 def _size_text(n: float, _: float) -> str:
     if n >= 1e9:
         return f"{Decimal(f'{n:.0e}'):e}".replace("+", "")
-    return f"{n / 1e6:g}M" if n >= 1e6 else f"{n / 1e3:g}k" if n >= 1e4 else f"{n:,g}"
+    return f"{n / 1e6:g}M" if n >= 1e6 else f"{n / 1e3:g}k" if n >= 1e3 else f"{n:g}"
 
 
 def named_rows(ax: Axes, names: Sequence[str]) -> None:
