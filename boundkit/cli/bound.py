@@ -12,9 +12,7 @@ def bound(
     context: typer.Context,
     words: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[FORMULA] [NAME=VALUE]...", help="A value may be 0.05, 5%, 1/20, 1e5 or a list, 1,2,3."
-        ),
+        typer.Argument(metavar="FORMULA NAME=VALUE", help="A value may be 0.05, 5%, 1/20, 1e5 or a list, 1,2,3."),
     ] = None,
     digits: Annotated[int | None, option(min=1, metavar="N", help="Also give the value to N digits.")] = None,
     as_json: options.Json = False,

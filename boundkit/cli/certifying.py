@@ -46,7 +46,7 @@ class Job:
 
     def others(self, labels: Labels, like: Schema, classes: Any) -> dict[str, Any]:
         """The held-out and unlabelled rows, as arguments of `certify`."""
-        arguments = {}
+        arguments: dict[str, Any] = {}
         if self.test:
             rows = self.read(self.test, labels, like, classes)
             arguments |= {"X_test": rows.X, "y_test": rows.y}
@@ -63,7 +63,7 @@ def train_and_certify(job: Job, recipe: Recipe, holdout: float) -> tuple[Certifi
     others = job.others(labels, data.schema, None if regression else np.unique(data.y))
     if job.unlabeled and not job.test:
         _require_plain_numbers(data.X, others["X_unlabeled"])
-    pipeline = recipe.pipeline(data, regression)
+    pipeline = recipe.pipeline(data, job.reading.missing, regression)
     job.step("Training and certifying")
     if others:
         model, unseen = without_search(pipeline.fit(data.X, data.y)), np.arange(0)
@@ -127,7 +127,8 @@ def _schema_of(model: Any) -> Schema:
 def _certify_own(
     job: Job, model: Any, record: Record, labels: Labels, classes: Any, is_held_out: bool | None
 ) -> Certificate:
-    job.reading = replace(job.reading, target=job.reading.target or record.target)
+    missing = [*job.reading.missing, *model[0].missing]
+    job.reading = replace(job.reading, target=job.reading.target or record.target, missing=missing)
     options = replace(job.options, threshold=job.options.threshold or record.threshold)
     if job.unlabeled or (is_held_out is False and not job.test):
         raise ValueError(

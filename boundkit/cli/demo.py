@@ -4,7 +4,7 @@ import typer
 
 from boundkit.cli import options
 
-_CLAIMS = ("takeda-nu-property", "takeda-13-coverage", "kon-thm-5.7")
+_CLAIMS = ("takeda-prop-3.1", "takeda-13-coverage", "kon-thm-5.7")
 _NEXT = (
     "boundkit plan data.csv --target label --target-error 5%",
     "boundkit certify data.csv --target label --report certificate.html",
@@ -44,9 +44,7 @@ def demo(
         checks = run_suite(only=_CLAIMS, random_state=seed)
 
     results = [
-        Remark(
-            f"1. Which polynomial degree suits scikit-learn's breast-cancer data ({len(X)} rows, {X.shape[1]} features)?"
-        ),
+        Remark(f"1. Which polynomial degree suits scikit-learn's breast-cancer data, of {X.shape[1]} features?"),
         study,
         Remark(f"2. How often will an RBF SVM err? It is trained on {len(y_train)} rows, with {len(y_test)} held out."),
         certificate,

@@ -25,11 +25,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     All of that is decided in `fit`, so held-out rows have no say in it. `transform` finds a DataFrame's columns by
     name, in any order and letter case, and takes an array's in order. Sparse input is only scaled, into [-1, 1].
-    The columns in `keep` are never taken for identifiers or dates.
+    The columns in `keep` are never taken for identifiers or dates. `missing` adds ways to write a missing value.
     """
 
-    def __init__(self, keep: tuple[str, ...] = ()) -> None:
+    def __init__(self, keep: tuple[str, ...] = (), missing: tuple[str, ...] = ()) -> None:
         self.keep = keep
+        self.missing = missing
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self.n_features_in_ = X.shape[1]
@@ -67,11 +68,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             raise ValueError(f"{n_rows:,} rows of {width:,} coded features are too many. Leave some out with --ignore.")
         encoded = np.empty((n_rows, width))
         for j, (name, (median, mean, spread)) in enumerate(self.numbers_.items()):
-            values = _numbers(name, columns[name])
+            values = _numbers(name, columns[name], self.missing)
             encoded[:, j] = (np.where(np.isnan(values), median, values) - mean) / spread
         start = len(self.numbers_)
         for name, known in self.categories_.items():
-            codes = pd.Index(known).get_indexer(_categories(columns[name]))
+            codes = pd.Index(known).get_indexer(_categories(columns[name], self.missing))
             encoded[:, start : start + len(known)] = codes[:, None] == np.arange(len(known))
             start += len(known)
         return encoded
@@ -92,7 +93,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return notes
 
     def _fit_numbers(self, name: str, column: pd.Series) -> str | None:
-        values = column.to_numpy(dtype=float)
+        values = _numbers(name, column, self.missing)
         known = values[~np.isnan(values)]
         if not len(known):
             return "empty"
@@ -108,7 +109,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return None
 
     def _fit_text(self, name: str, column: pd.Series) -> str | None:
-        counts = pd.Series(_categories(column)).value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        counts = (
+            pd.Series(_categories(column, self.missing))
+            .value_counts()
+            .sort_index()
+            .sort_values(ascending=False, kind="stable")
+        )
         present = counts.drop("", errors="ignore")
         if len(counts) == 1:
             return "constant" if len(present) else "empty"
@@ -140,13 +146,14 @@ def _is_row_number(values: NDArray[np.float64]) -> bool:
     return bool(np.ptp(values) < max(2 * len(values), len(values) ** 2 / 50) and len(np.unique(values)) == len(values))
 
 
-def _cleaned(column: pd.Series) -> cells.Column:
-    return cells.cleaned(pa.array(column.astype("string"), pa.string()))
+def _cleaned(column: pd.Series, missing: tuple[str, ...]) -> cells.Column:
+    if is_numeric_dtype(column):
+        return cells.cleaned(pa.array(column.to_numpy(dtype=float, na_value=np.nan)), missing)
+    return cells.cleaned(pa.array(column.astype("string"), pa.string()), missing)
 
 
-def _numbers(name: str, column: pd.Series) -> NDArray[np.float64]:
-    numeric = is_numeric_dtype(column)
-    typed = pa.array(column.to_numpy(dtype=float, na_value=np.nan), from_pandas=True) if numeric else _cleaned(column)
+def _numbers(name: str, column: pd.Series, missing: tuple[str, ...]) -> NDArray[np.float64]:
+    typed = _cleaned(column, missing)
     values, strays = cells.to_numbers(typed)
     if len(strays):
         raise ValueError(
@@ -155,8 +162,10 @@ def _numbers(name: str, column: pd.Series) -> NDArray[np.float64]:
     return values
 
 
-def _categories(column: pd.Series) -> NDArray[np.object_]:
+def _categories(column: pd.Series, missing: tuple[str, ...]) -> NDArray[np.object_]:
     """Each cell's category; "" where it is missing."""
     codes, values = pd.factorize(column)
-    spellings = ["" if value is None else cells.category(value) for value in _cleaned(pd.Series(values)).to_pylist()]
+    spellings = [
+        "" if value is None else cells.category(value) for value in _cleaned(pd.Series(values), missing).to_pylist()
+    ]
     return np.array([*spellings, ""], dtype=object)[codes]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,7 @@ class Record:
     def of(cls, model: Any, data: Dataset, held_out: NDArray[np.intp], threshold: float | None) -> Record:
         features = model[0].transform(data.X)
         prints = fingerprints(features)
-        schema = Schema(**asdict(data.schema) | {"unused": list(model[0].dropped_)})
+        schema = replace(data.schema, unused=list(model[0].dropped_))
         seen = [np.delete(hashes, held_out) for hashes in (prints, _coarse(features))]
         return cls(schema, data.target, threshold, _digest(prints, data.y), held_out, *seen)
 
@@ -58,7 +58,7 @@ class Record:
                 f"the model was saved by boundkit {maker} in format {version}, and its training rows cannot be "
                 f"recognised by this one ({__version__}, format {FORMAT_VERSION}). Use that version, or train it again."
             )
-        return cls(**stored | {"schema": Schema(**stored["schema"])})
+        return cls(Schema(**stored.pop("schema")), **stored)
 
     def is_the_file(self, model: Any, data: Dataset) -> bool:
         """Whether these are the very rows, in the same order, from which the model was made."""

@@ -42,6 +42,8 @@ def read_assignments(words: Sequence[str]) -> dict[str, str]:
 
 def read_input(name: str, text: str, is_list: bool) -> Any:
     """A formula's input: a number, a list of numbers, or a loss as an expression or as rows of [i, j, coefficient]."""
+    if not text:
+        raise ValueError(f"{name} is not an option, or is an input with no value. Write {name}=VALUE, or see --help.")
     try:
         if name == "loss":
             return json.loads(text, parse_float=read_number) if text.startswith("[") else text

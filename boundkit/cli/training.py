@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from scipy.sparse import issparse
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline
 
@@ -36,9 +37,11 @@ class Recipe:
         if regression and self.costs:
             raise ValueError("--C is for classifiers. Regression trains a BetaSVR, which sets its own weight norm.")
 
-    def pipeline(self, data: Dataset, regression: bool) -> Pipeline:
+    def pipeline(self, data: Dataset, missing: Sequence[str], regression: bool) -> Pipeline:
         """An unfitted model that starts from the file's columns, so that all it learns comes from its training rows."""
-        return Pipeline([("columns", TableEncoder(data.keep)), ("svm", self._learner(data.schema.sparse, regression))])
+        return Pipeline(
+            [("columns", TableEncoder(data.keep, tuple(missing))), ("svm", self._learner(issparse(data.X), regression))]
+        )
 
     def _learner(self, sparse: bool, regression: bool) -> Any:
         kernel = self.kernel or ("linear" if sparse and not (self.degree or self.max_degree) else "poly")

@@ -12,7 +12,7 @@ from boundkit.cli.options import option
 def verify(
     context: typer.Context,
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE.py]", help="Your own claims. The file is run as Python.")
+        Path | None, typer.Argument(metavar="FILE.py", help="Your own claims. The file is run as Python.")
     ] = None,
     only: Annotated[
         list[str] | None, option(metavar="TEXT", help="Check only claims with TEXT in their name. Repeat for several.")

@@ -38,12 +38,12 @@ class Columns:
             return _texts(column)
         return self._numbers(place, column)
 
-    def labels(self, place: int, numeric: bool, declared: bool) -> NDArray[Any]:
+    def labels(self, place: int, numeric: bool, as_written: bool) -> NDArray[Any]:
         """Floats for regression. Classes are integers where the file has only whole numbers, and otherwise text."""
         column = self._cleaned(place)
         if numeric:
             return self._numbers(place, column)
-        if not declared and cells.holds_numbers(column) and not cells.holds_booleans(column):
+        if not as_written and cells.holds_numbers(column) and not cells.holds_booleans(column):
             numbers = self._numbers(place, column)
             if np.abs(numbers).max() < 2**53 and (numbers == np.round(numbers)).all():
                 return numbers.astype(np.int64)
@@ -51,7 +51,7 @@ class Columns:
         labels = _texts(column)
         spellings: dict[str, str] = {}
         for label in dict.fromkeys(labels):
-            if not declared and (other := spellings.setdefault(label.casefold(), label)) != label:
+            if not as_written and (other := spellings.setdefault(label.casefold(), label)) != label:
                 raise ValueError(
                     f"{self._where(place, int(np.argmax(labels == label)))}: the labels {label!r} and {other!r} differ "
                     f"only by letter case. Spell them alike, or give --categorical {self._grid.names[place]!r} "

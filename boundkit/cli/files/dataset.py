@@ -69,7 +69,7 @@ def read_dataset(
     try:
         source = read_source(path, options, expected)
         if isinstance(source, Grid):
-            data = _from_grid(path, source, options, labels, like)
+            data = _from_grid(path, source, options, labels, like, classes)
         else:
             data = _from_sparse(path, source, options, labels, like)
         if classes is not None:
@@ -95,7 +95,9 @@ def _spell_as(data: Dataset, classes: NDArray[Any]) -> None:
     data.y = np.array(spelled, dtype=object if unknown else classes.dtype)[codes]
 
 
-def _from_grid(path: Path, grid: Grid, options: ReadOptions, labels: Labels, like: Schema | None) -> Dataset:
+def _from_grid(
+    path: Path, grid: Grid, options: ReadOptions, labels: Labels, like: Schema | None, classes: Any
+) -> Dataset:
     names, notes = Names(grid.names), list(grid.notes)
 
     def places(wanted: Sequence[str], option: str) -> set[int]:
@@ -105,7 +107,7 @@ def _from_grid(path: Path, grid: Grid, options: ReadOptions, labels: Labels, lik
 
     ignored, declared = places(options.ignore, "--ignore"), places(options.categorical, "--categorical")
     kept = declared | places(options.keep, "--keep")
-    target = _find_target(grid, names, options.target, labels, like and like.width + len(ignored))
+    target = _find_target(grid, names, options.target, labels, like.width + len(ignored) if like else None)
     candidates = [j for j in range(len(grid.names)) if j != target and j not in ignored]
     if like and like.names and like.by_name and grid.has_header:
         features = _matched_by_name(names, like, candidates)
@@ -122,7 +124,8 @@ def _from_grid(path: Path, grid: Grid, options: ReadOptions, labels: Labels, lik
     y = np.empty(0)
     if labels != "none" and target is not None:
         notes += columns.keep_labelled(target)
-        y = columns.labels(target, labels == "numbers", target in declared)
+        as_written = target in declared or (classes is not None and isinstance(classes[0], str))
+        y = columns.labels(target, labels == "numbers", as_written)
         if labels == "classes" and not like and target not in declared:
             _check_classes(y, grid.names[target])
     text = like.text if like else None
@@ -219,7 +222,7 @@ def _from_sparse(path: Path, source: SparseRows, options: ReadOptions, labels: L
     y = np.empty(0)
     if labels != "none":
         grid = Grid(["label"], [pa.chunked_array([source.y])], np.arange(1, len(source.y) + 1))
-        y = Columns(grid, ReadOptions()).labels(0, labels == "numbers", declared=False)
+        y = Columns(grid, ReadOptions()).labels(0, labels == "numbers", as_written=False)
         if labels == "classes" and not like and not options.categorical:
             _check_classes(y, "label")
     schema = replace(like, first_index=first) if like else Schema(X.shape[1], names, False, (), (), first, sparse)

@@ -84,7 +84,8 @@ def _is_header(first: list[str], below: list[list[str]]) -> bool:
 
 def _collect(rows: Iterator[Row], width: int, header: list[str]) -> Grid:
     """Rows go into Arrow a block at a time, where a cell takes a few bytes rather than a Python object."""
-    blocks, numbers, last = [], [], (0, [""])
+    blocks: list[pa.Array] = []
+    numbers: list[int] = []
     while block := list(islice(rows, max(100, _BLOCK_CELLS // width))):
         check_size(len(numbers) + len(block), width)
         numbers += [number for number, _ in block]
