@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from boundkit_solvers import solve
 
 from boundkit.certificates.arrays import Array, Indices, rounding_allowance
 from boundkit.certificates.outcome import NotApplicable, Outcome
@@ -21,12 +20,13 @@ from boundkit.certificates.summary import Anatomy, Contest, Summary
 from boundkit.certificates.twin import Twin, build_twin
 from boundkit.theory.pac_bayes import pac_bayes_bound
 from boundkit.theory.tails import clopper_pearson
+from boundkit_solvers import solve
 
 MAX_ROWS = 100_000
 MAX_LANDMARKS = 800
 DESIGN_SHARES = (0.4, 0.5)
 MAX_SPLITS, ROWS_IN_ALL_SPLITS = 12, 12_000
-DRIFT = 1.0
+DRIFT = 1.3
 REFERENCE_SHARE = 0.7  # of this bound's delta, for the reference's own errors
 NEAR_MARGIN = 1.3
 PRIOR_DAMPING = (0.03, 0.1, 0.3, 1.0, 3.0)
@@ -77,13 +77,16 @@ def bound(summary: Summary, log_delta: float) -> Outcome:
 
 def _on_split(summary: Summary, split: int, log_delta: float) -> Outcome:
     anatomy, bill = summary.with_norm(), Bill(summary.options.n_settings)
-    # The threshold shapes the loss, so it is paid for like a setting. Rounding it down is safe.
-    unit = bill.number(0.98 * summary.threshold, 0.98, 0.02, learned=True) if summary.regression else 1.0
-    drift = DRIFT * (0.3 * unit if summary.regression else anatomy.fit.unit)
+    drift = DRIFT * (0.3 * summary.threshold if summary.regression else anatomy.fit.unit)
     twin = build_twin(summary, bill, DESIGN_SHARES[split % len(DESIGN_SHARES)], drift, split=split)
+    unit = 1.0
+    if summary.regression:
+        # The threshold shapes the loss, so it is paid for like a setting. Rounding it down is safe.
+        spread = twin.target_unit or 1.0
+        unit = spread * bill.number(0.98 * summary.threshold / spread, 0.98, 0.02, learned=True)
     counted, n = twin.counted, len(twin.counted)
     require_rows(min(n, len(twin.design)))
-    settings = _reference_settings(summary, bill)
+    settings = _reference_settings(summary, twin, bill)
     anchors = [_anchor(anatomy, duel, twin, settings, unit) for duel in anatomy.duels]
 
     def margins(scores: list[Array]) -> Array:
@@ -92,7 +95,7 @@ def _on_split(summary: Summary, split: int, log_delta: float) -> Outcome:
             return np.column_stack([unit - residuals, unit + residuals])[counted]
         return anatomy.by_row([duel.targets * s for duel, s in zip(anatomy.duels, scores, strict=True)])[counted]
 
-    right = (margins([anchor.scores for anchor in anchors]) > 0).all(axis=1)
+    right = margins([anchor.scores for anchor in anchors]).min(axis=1) > 0
     deployed = margins([duel.scores for duel in anatomy.duels])
     errors = int((~right).sum())
     anchor_risk = clopper_pearson(errors, n, log_delta=log_delta - bill.nats + math.log(REFERENCE_SHARE))
@@ -119,16 +122,16 @@ def _on_split(summary: Summary, split: int, log_delta: float) -> Outcome:
     return Outcome(anchor_risk + further, reason, twin.status, error_estimate=errors / n)
 
 
-def _reference_settings(summary: Summary, bill: Bill) -> Settings:
+def _reference_settings(summary: Summary, twin: Twin, bill: Bill) -> Settings:
     """A plain SVM like the deployed model. Its settings may reflect tuning on all rows, so they are paid for."""
     anatomy = summary.readable()
     fit = anatomy.fit
     objective, coef = fit.objective or Objective(), anatomy.widest.machine.coef
     if fit.beta is not None:
-        convex = objective.nu is not None and coef is not None and coef.any()
-        objective = replace(objective, C=float(np.abs(coef).max()) / fit.unit if convex else 1.0, learned=True)
+        cap = float(np.abs(coef).max(initial=0)) / fit.unit if coef is not None and objective.nu else 0.0
+        objective = replace(objective, C=cap or 1.0, learned=True)
     plain = replace(objective, nu=None, epsilon=summary.tube or 0.0, intercept_scaling=None)
-    return paid_settings(plain, anatomy, bill, 0.15)
+    return paid_settings(plain, anatomy, twin, bill, 0.15)
 
 
 def _anchor(anatomy: Anatomy, duel: Contest, twin: Twin, settings: Settings, unit: float) -> Anchor:
@@ -181,7 +184,7 @@ def _anchor(anatomy: Anatomy, duel: Contest, twin: Twin, settings: Settings, uni
 
 def _divergences(anchors: list[Anchor], point: int, scales: Array, n: int, regression: bool) -> Array:
     """For each scale of the posterior's mean, the divergence from the nearest prior plus the price of naming it."""
-    ff, fr, rr = sum(anchor.products[point] for anchor in anchors)
+    ff, fr, rr = np.sum([anchor.products[point] for anchor in anchors], axis=0)
     lengths, price = scales, np.zeros(len(scales))
     if not regression:
         norm = math.sqrt(rr) or 1.0

@@ -29,6 +29,11 @@ def numeric(X: Any) -> Any:
     return matrix if matrix.ndim == 2 else matrix.reshape(len(matrix), -1)
 
 
+def is_complete(matrix: Any) -> bool:
+    """Whether what `numeric` returned is a matrix without gaps."""
+    return matrix is not None and bool(np.isfinite(matrix.data if sparse.issparse(matrix) else matrix).all())
+
+
 def row_count(X: Any) -> int:
     """The number of rows of a matrix, frame or list."""
     return int(X.shape[0]) if hasattr(X, "shape") else len(X)

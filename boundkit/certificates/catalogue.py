@@ -81,6 +81,8 @@ def evaluate(summary: Summary) -> Iterator[tuple[Row, Outcome | None]]:
 
 def as_row(name: str, outcome: Outcome, delta: float, quantity: str = RISK) -> Row:
     """Only a guarantee on the risk competes for the headline."""
+    if quantity == RISK and not outcome.value > 0:
+        raise ArithmeticError(f"The {name} bound came out as {outcome.value}, which no sample can justify.")
     headline = outcome.status is Status.GUARANTEE and quantity == RISK
     return Row(
         name,

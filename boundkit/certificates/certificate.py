@@ -13,6 +13,11 @@ from boundkit.status import Status
 RISK = "risk"
 RISK_FROM_BELOW = "risk, from below"
 NO_METHOD = "none"
+_HOW = {
+    "test_set": "from {0.n_test:,} held-out rows",
+    "unlabeled_anchor": "from its {0.n_samples:,} training rows and {0.n_unlabeled:,} unlabelled rows",
+}
+_FROM_TRAINING = "from its {0.n_samples:,} training rows alone"
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Row:
 class Geometry:
     """The model in its kernel's feature space. With several classes, the pair with the largest norm is shown.
 
-    `margin` is 1 / `norm`, the distance from the boundary to a score of 1. `radius` is 1 for an RBF kernel, and
+    `margin` is the distance from the boundary to the edge of the margin. `radius` is 1 for an RBF kernel, and
     otherwise that of the training rows.
     """
 
@@ -135,22 +140,25 @@ class Certificate(Result):
         confidence = (100 - 100 * Decimal(str(self.delta))).normalize()
         level = f"{confidence:f}%" if self.delta >= 1e-6 else f"1 - {self.delta}"
         risk = format_number(self.risk, "percent_up")
-        return f"With {level} confidence, the model's {subject} is at most {risk} ({self.method} bound)."
+        how = _HOW.get(self.method, _FROM_TRAINING).format(self)
+        return f"With {level} confidence, the model's {subject} is at most {risk}, {how}."
 
     def tables(self) -> list[Table]:
-        def chance(row: Row) -> bool:
-            return row.quantity == RISK
-
-        upper = [_line(row) for row in self.rows if row.applies and chance(row)]
-        other = [{**_line(row), "quantity": row.quantity} for row in self.rows if row.applies and not chance(row)]
-        unused = [{"bound": row.name, "reason": row.reason} for row in self.rows if not row.applies]
+        valued = sorted((row for row in self.rows if row.applies), key=lambda row: (not row.headline, row.value))
+        upper = [_line(row) for row in valued if row.quantity == RISK]
+        other = [{**_line(row), "quantity": row.quantity} for row in valued if row.quantity != RISK]
         advice = [{"step": item.action, "bound": item.risk, "status": item.status} for item in self.advice]
-        reasons = [{"bound": row.name, "basis": row.reason} for row in self.rows if row.applies]
+        names_by_reason: dict[str, list[str]] = {}
+        for row in self.rows:
+            if not row.applies:
+                names_by_reason.setdefault(row.reason, []).append(row.name)
+        unused = [{"bound": ", ".join(names), "reason": reason} for reason, names in names_by_reason.items()]
+        reasons = [{"bound": row.name, "basis": row.reason} for row in valued]
         extra = [
             Table("Other bounds", other, {"value": "number_up", "delta": "number", "useful from n": "count"}),
             Table("What would tighten it", advice, {"bound": "percent"}),
-            Table("Not applicable", unused),
-            Table("Model", self._facts(), {"value": "number"}),
+            Table("Measured on these rows", self._facts()),
+            Table("Not applicable", unused, detail=self.method != NO_METHOD),
             Table("How each bound was reached", reasons, detail=True),
         ]
         main = Table("Bounds on the risk", upper, {"value": "percent_up", "delta": "number", "useful from n": "count"})
@@ -163,14 +171,19 @@ class Certificate(Result):
         return {**super().to_dict(), "status": self.status.value}
 
     def _facts(self) -> list[dict[str, Any]]:
-        facts = {"training error": self.train_error, "held-out error": self.test_error}
+        rates = {"training error": self.train_error, "held-out error": self.test_error}
+        numbers: dict[str, float | None] = {}
         if shape := self.geometry:
-            facts |= {"weight norm": shape.norm, "margin": shape.margin, "radius": shape.radius, "gamma": shape.gamma}
+            numbers |= {"weight norm": shape.norm, "margin": shape.margin, "radius": shape.radius, "gamma": shape.gamma}
         if self.losses:
-            facts |= {"beta": self.losses.beta, "VaR": self.losses.var, "CVaR": self.losses.cvar}
+            numbers |= {"beta": self.losses.beta, "VaR": self.losses.var, "CVaR": self.losses.cvar}
         return [
-            {"quantity": name, "value": value, "status": Status.ESTIMATE}
-            for name, value in facts.items()
+            {
+                "quantity": name,
+                "value": format_number(value, "percent" if name in rates else "number"),
+                "status": Status.ESTIMATE,
+            }
+            for name, value in (rates | numbers).items()
             if value is not None
         ]
 
@@ -179,6 +192,7 @@ def _line(row: Row) -> dict[str, Any]:
     return {
         "bound": row.name,
         "value": row.value,
+        "vacuous": row.vacuous,
         "status": row.status,
         "delta": row.delta,
         "useful from n": row.n_needed,

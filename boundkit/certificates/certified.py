@@ -35,18 +35,20 @@ class _Certified(MetaEstimatorMixin, BaseEstimator):
     random_state: Any
     allow_repeats: bool
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+    def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
         """Split at random, fit a clone of the estimator on one part, and certify it on the other.
 
-        Weights and `fit_params` reach the estimator, cut to its rows. The certificate is about the unweighted risk.
+        `fit_params`, such as sample_weight, are cut to the estimator's rows. The certificate is about unweighted risk.
         """
         regression = isinstance(self, RegressorMixin)
-        options = Options(self.delta, getattr(self, "threshold", None))
+        options = Options(self.delta, getattr(self, "threshold", None), allow_repeats=self.allow_repeats)
         require_between("holdout", self.holdout, 0, 1, "the share of rows to hold out, such as 0.3")
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if fit_params.get("groups") is not None:
             raise ValueError("groups were given, but rows of one group are not independent; pass one row a group.")
+        if get_tags(self.estimator).input_tags.pairwise:
+            raise ValueError("estimator takes a precomputed matrix, which may reflect held-out rows; use a function.")
         (X,) = indexable(X)
         rows = labelled(("X", "y"), X, column_or_1d(y, warn=True), regression)
         assert rows is not None
@@ -60,8 +62,6 @@ class _Certified(MetaEstimatorMixin, BaseEstimator):
         self.holdout_indices_, fitted_on = np.sort(order[:held]), order[held:]
         training = Sample("X", take(X, fitted_on), rows.y[fitted_on])
         test = Sample("X", take(X, self.holdout_indices_), rows.y[self.holdout_indices_])
-        if sample_weight is not None:
-            fit_params["sample_weight"] = sample_weight
         parts = {name: _cut(value, fitted_on, len(rows)) for name, value in fit_params.items()}
         self.estimator_ = clone(self.estimator).fit(training.X, training.y, **parts)
 

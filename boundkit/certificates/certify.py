@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
-from sklearn.utils.validation import check_is_fitted
 
 from boundkit.certificates import catalogue, description, explanation
 from boundkit.certificates.certificate import NO_METHOD, Certificate, Row
@@ -97,8 +96,6 @@ def assemble(summary: Summary, evaluated: Iterable[tuple[Row, Outcome | None]]) 
 
 
 def _is_regression(model: Any, threshold: float | None) -> bool:
-    if isinstance(model, BaseEstimator):
-        check_is_fitted(model)
     if isinstance(model, type) or not callable(getattr(model, "predict", None)):
         raise TypeError(f"model={model!r} cannot predict; pass a fitted model, and its training rows after it.")
     if not isinstance(model, BaseEstimator):
@@ -110,6 +107,8 @@ def _is_regression(model: Any, threshold: float | None) -> bool:
 
 def _require_known_labels(model: Any, name: str, sample: Sample) -> None:
     classes = getattr(model, "classes_", None)
+    if classes is None and sample.y.dtype.kind == "f" and (sample.y % 1).any():
+        raise ValueError(f"threshold=None, but {name} holds measurements; pass the size of error that matters.")
     if classes is not None and (class_numbers(classes, sample.y) < 0).all():
         raise ValueError(
             f"{name} has labels such as {sample.y[:3].tolist()}, but the model's classes are "

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from boundkit_solvers import HingeProblem, SolverStatus, solve
 
 from boundkit.certificates.arrays import Array, Indices, append_column, rounding_allowance
 from boundkit.certificates.outcome import NotApplicable, Outcome
@@ -20,9 +19,10 @@ from boundkit.certificates.summary import Anatomy, Contest, Summary
 from boundkit.certificates.twin import Twin, build_twin, relative_tolerance
 from boundkit.rounding import format_number
 from boundkit.theory.tails import compression_bound
+from boundkit_solvers import HingeProblem, SolverStatus, solve
 
 MAX_ROWS = 30_000
-MAX_WIDENING = 0.1  # of a regressor's own tube
+MAX_WIDENING = 0.25  # of a regressor's own tube
 SOLVER_TOLERANCE = 1e-9
 FORM_WEIGHTS = {"hinge": 0.65, "nu": 0.15, "squared": 0.15, "penalised intercept": 0.05}
 # A classifier has a whole margin to spare, so most rows go to the scaler. A tube has little, so its scales are bought.
@@ -54,7 +54,7 @@ def bound(summary: Summary, log_delta: float) -> Outcome:
     form = "nu" if objective.nu else "hinge" if objective.intercept_scaling is None else "penalised intercept"
     bill.choice(FORM_WEIGHTS["squared" if objective.squared else form])
     drift, twin = _twin(summary, bill)
-    settings = paid_settings(objective, anatomy, bill, relative_tolerance(anatomy, drift), drift)
+    settings = paid_settings(objective, anatomy, twin, bill, relative_tolerance(anatomy, drift), drift)
 
     kept, needed = np.zeros(len(anatomy.labels), dtype=bool), -math.inf
     lengths = np.sqrt(np.abs(twin.kernel.diagonal(twin.features)) + (settings.intercept_scaling or 0) ** 2)
@@ -83,7 +83,9 @@ def _twin(summary: Summary, bill: Bill) -> tuple[float, Twin]:
         if not summary.tube:
             raise NotApplicable("The model's tube has no width, so every row lies outside it.")
         drift = max(TUBE_DRIFT * summary.tube, (summary.threshold - summary.tube) / 4)
-        return drift, build_twin(summary, bill, REGRESSION_DESIGN_SHARE * scaled, drift, strict=True)
+        return drift, build_twin(
+            summary, bill, REGRESSION_DESIGN_SHARE * (scaled or summary.scaled_targets), drift, strict=True
+        )
     unit = summary.readable().fit.unit
     drift = (SCALER_DRIFT if scaled else DRIFT) * unit
     return DRIFT * unit, build_twin(summary, bill, DESIGN_SHARE * scaled, drift, strict=True)
@@ -171,7 +173,8 @@ def _squared_optimum(problem: HingeProblem, features: Any, twin: Twin, lengths: 
         return problem.gather(2 * problem.weight * problem.sign * slacks(weights))
 
     def objective(weights: Array) -> tuple[float, Array]:
-        return weights @ weights / 2 + problem.weight @ slacks(weights) ** 2, weights - features.T @ pull(weights)
+        value = float(weights @ weights / 2 + problem.weight @ slacks(weights) ** 2)
+        return value, weights - features.T @ pull(weights)
 
     def curvature(weights: Array, direction: Array) -> Array:
         active = problem.gather(2 * problem.weight * (slacks(weights) > 0))

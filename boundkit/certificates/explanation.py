@@ -2,10 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
+from sklearn.preprocessing import StandardScaler
+
+from boundkit.certificates.arrays import is_complete, numeric, stack
 from boundkit.certificates.certificate import NO_METHOD, Advice, Row
 from boundkit.certificates.outcome import Outcome
-from boundkit.certificates.summary import Summary
+from boundkit.certificates.steps import earlier_scaler
+from boundkit.certificates.summary import OVERSAMPLED, Summary
 from boundkit.rounding import format_number
 from boundkit.theory.tails import clopper_pearson
 
@@ -53,9 +58,14 @@ def warnings(summary: Summary, rows: Sequence[Row], outcomes: Sequence[Outcome])
     if summary.foreign_rows:
         found.append(summary.foreign_rows)
     elif summary.oversampled:
-        found.append(next(row.reason for row in rows if row.name == "compression"))
+        found.append(OVERSAMPLED.format("X"))
     if summary.steps.earlier_scaler:
         found.append("X was scaled on its own rows before it was passed in. The bounds account for that.")
+    if summary.training and summary.test and _scaled_together(summary.training.X, summary.test.X):
+        found.append(
+            "X and X_test were scaled together, so the held-out rows had a small part in the model and the theorem "
+            "does not strictly apply. Put the scaler in a Pipeline that is fitted on X alone."
+        )
     found += _degenerate(summary)
     if summary.fit and summary.fit.opaque_kernel and not summary.fit.indefinite and not summary.options.n_settings:
         found.append(
@@ -65,6 +75,12 @@ def warnings(summary: Summary, rows: Sequence[Row], outcomes: Sequence[Outcome])
     if summary.regression and not summary.threshold:
         found.append("The model's tube has no width. Pass threshold=, the size of error that matters.")
     return tuple(dict.fromkeys(found))
+
+
+def _scaled_together(X: Any, X_test: Any) -> bool:
+    parts = numeric(X), numeric(X_test)
+    comparable = all(map(is_complete, parts)) and parts[0].shape[1] == parts[1].shape[1]
+    return comparable and earlier_scaler(parts[0]) is None and earlier_scaler(stack(*parts)) is StandardScaler
 
 
 def _degenerate(summary: Summary) -> list[str]:

@@ -1,15 +1,23 @@
 """Whether rows offered as unseen really are."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import clone
 
 from boundkit.certificates import provenance
 from boundkit.certificates.arrays import as_matrix, column_moments, numeric, stack
 from boundkit.certificates.inputs import Sample
 from boundkit.certificates.outcome import NotApplicable
-from boundkit.certificates.repeats import copies_given_part, copies_of_training_rows, fingerprints, looks_oversampled
+from boundkit.certificates.repeats import (
+    copies_given_part,
+    copies_of_training_rows,
+    fingerprints,
+    looks_oversampled,
+    near_copies,
+)
 from boundkit.certificates.summary import OVERSAMPLED, Summary
 
 
@@ -41,6 +49,7 @@ def tally(summary: Summary, sample: Sample, events: NDArray[np.bool_]) -> Tally:
     copies = 0
     if summary.training is not None:
         copies = copies_of_training_rows(prints, summary.fingerprints, not summary.oversampled)
+        copies = max(copies, near_copies(sample.X, summary.training.X))
     if copies < len(sample):
         copies += _copies_that_the_model_shows(summary, sample, prints)
     count, rows = int(events.sum()), len(sample) - copies
@@ -65,9 +74,9 @@ def _copies_that_the_model_shows(summary: Summary, sample: Sample, prints: NDArr
         return len(sample) if _refit_betrays(summary, sample) else 0
     if summary.anatomy is not None:
         return 0
-    if training is not None and np.isin(stored, fingerprints(summary.steps.transform(training.X))).all():
-        if summary.foreign_rows is None:
-            return 0
+    accepted = training is not None and summary.foreign_rows is None
+    if training and accepted and np.isin(stored, fingerprints(summary.steps.transform(training.X))).all():
+        return 0
     fresh = fingerprints(summary.steps.transform(sample.X)) if summary.steps.transformers else prints
     return copies_given_part(fresh, stored, size or len(sample) * len(stored))
 
@@ -103,11 +112,24 @@ def _require_unseen_by_steps(summary: Summary, sample: Sample) -> None:
     for position, step in enumerate(summary.steps.transformers):
         seen = provenance.rows_seen(step)
         fitted_on_all = training and seen in (training + len(sample), training + sum(others))
-        if fitted_on_all or (seen == len(sample) and _has_mean_of(step, summary.steps.transform(sample.X, position))):
+        same_mean = seen == len(sample) and _has_mean_of(step, summary.steps.transform(sample.X, position))
+        if fitted_on_all or same_mean or _was_scored_with(summary, position, sample):
             raise NotApplicable(
-                f"The pipeline's {type(step).__name__} was fitted on {seen:,} rows, evidently with {sample.name} among "
-                "them. Fit every step on the training rows alone."
+                f"The pipeline's {type(step).__name__} was evidently fitted with {sample.name} among its rows. "
+                "Fit every step on the training rows alone."
             )
+
+
+def _was_scored_with(summary: Summary, position: int, sample: Sample) -> bool:
+    """Whether a feature filter's scores are those of the training rows and this sample together."""
+    step, training = summary.steps.transformers[position], summary.training
+    if not hasattr(step, "score_func") or training is None or sample.y is None:
+        return False
+    X = stack(*(as_matrix(summary.steps.transform(rows.X, position)) for rows in (training, sample)))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the user met any warning of this step when fitting it
+        again = clone(step).fit(X, np.concatenate([training.y, sample.y]))
+    return bool(np.allclose(again.scores_, step.scores_, rtol=1e-6, atol=0, equal_nan=True))
 
 
 def _has_mean_of(step: object, X: object) -> bool:

@@ -4,13 +4,14 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from boundkit_solvers import HingeProblem, classification, nu_classification, nu_regression, tube_regression
 
 from boundkit.certificates.arrays import Array, Indices
 from boundkit.certificates.outcome import NotApplicable
 from boundkit.certificates.prices import Bill
 from boundkit.certificates.readers import Objective
 from boundkit.certificates.summary import Anatomy, Contest
+from boundkit.certificates.twin import Twin
+from boundkit_solvers import HingeProblem, classification, nu_classification, nu_regression, tube_regression
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +41,15 @@ class Settings:
         return nu_classification(targets, weight, self.nu)
 
 
-def paid_settings(objective: Objective, anatomy: Anatomy, bill: Bill, tolerance: float, drift: float = 0.0) -> Settings:
+def paid_settings(
+    objective: Objective, anatomy: Anatomy, twin: Twin, bill: Bill, tolerance: float, drift: float = 0.0
+) -> Settings:
     """The objective's numbers, rounded by a relative `tolerance`, or the tube by `drift`, where that is cheaper."""
-    C = (
-        1.0
-        if objective.nu is not None and anatomy.n_classes
-        else bill.number(objective.C, 1.0, tolerance, objective.learned)
-    )
+    unit, learned, C = twin.target_unit or 1.0, objective.learned or twin.target_unit is not None, 1.0
+    if twin.target_unit and objective.intercept_scaling is not None:
+        raise NotApplicable("y was scaled on these rows, which a model without a free intercept cannot undo.")
+    if objective.nu is None or not anatomy.n_classes:
+        C = unit * bill.number(objective.C / unit, 1.0, tolerance, learned)
     nu, epsilon, scaling = objective.nu, objective.epsilon, objective.intercept_scaling
     if nu is not None:
         nu = min(1.0, bill.number(nu, 0.5, tolerance / 2, objective.learned))
@@ -55,7 +58,7 @@ def paid_settings(objective: Objective, anatomy: Anatomy, bill: Bill, tolerance:
             bill.nats += (anatomy.n_classes - 1) * math.log(len(anatomy.labels) + 1)
     elif not anatomy.n_classes:
         slack = min(0.1, drift / epsilon / 4) if epsilon and drift else tolerance
-        epsilon = bill.number_or_zero(epsilon, 0.1, slack, objective.learned)
+        epsilon = unit * bill.number_or_zero(epsilon / unit, 0.1, slack, learned)
     if scaling is not None:
         scaling = bill.number_or_zero(scaling, 1.0, 0.0)
     return Settings(C, nu, epsilon, _paid_class_weights(objective, anatomy, bill, tolerance), scaling)

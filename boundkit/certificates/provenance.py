@@ -61,6 +61,8 @@ def content_mismatch(estimator: Any, fit: Fit, features: Any, y: NDArray, labels
     classifier = hasattr(estimator, "classes_")
     if classifier and not np.array_equal(np.unique(labels), np.arange(len(estimator.classes_))):
         return f"y does not have the classes that the model was fitted on. {_REMEDY}"
+    if not classifier and _are_own_predictions(fit, features, y):
+        return f"y equals the model's own predictions, digit for digit. {_REMEDY}"
     keeps_rows = fit.machines[0].support is not None
     if keeps_rows and not _holds_support(fit, features, labels if classifier else None):
         return f"X and y lack some of the model's support vectors, or label them differently. {_REMEDY}"
@@ -68,6 +70,11 @@ def content_mismatch(estimator: Any, fit: Fit, features: Any, y: NDArray, labels
     if not shows_labels and not _is_reproduced(estimator, fit, features, y):
         return f"Fitting on X and y gives another model: it had other rows or sample weights, or was changed. {_REMEDY}"
     return None
+
+
+def _are_own_predictions(fit: Fit, features: Any, y: NDArray) -> bool:
+    rows = spread_rows(len(y), _COMPARED_ROWS)
+    return bool(np.abs(fit.machines[0].scores(fit.kernel, features[rows]) - y[rows]).max() <= 1e-10 * np.abs(y).max())
 
 
 def _holds_support(fit: Fit, features: Any, labels: NDArray | None) -> bool:
@@ -80,11 +87,13 @@ def _holds_support(fit: Fit, features: Any, labels: NDArray | None) -> bool:
         if not len(machine.coef):
             continue
         wanted, present = machine.support.astype(np.uint64) if by_number else fingerprints(machine.support), prints
+        readings = [wanted]
         if labels is not None and fit.objective is not None:
-            # A support vector's coefficient has the sign of its label.
-            owners = np.where(machine.coef > 0, machine.positive, machine.negative or 0)
-            wanted, present = _with_label(wanted, owners)[machine.coef != 0], _with_label(prints, labels)
-        if not np.isin(wanted, present).all():
+            # A coefficient has the sign of its row's label. In a degenerate nu fit, libsvm may turn all signs round.
+            present, pair = _with_label(prints, labels), (machine.positive, machine.negative or 0)
+            sides = (1,) if fit.objective.nu is None else (1, -1)
+            readings = [_with_label(wanted, np.where(side * machine.coef > 0, *pair)) for side in sides]
+        if not any(np.isin(reading, present)[machine.coef != 0].all() for reading in readings):
             return False
     return True
 

@@ -7,13 +7,14 @@ from itertools import combinations
 from typing import Any, Literal
 
 import numpy as np
-from boundkit_solvers import Kernel
 from sklearn import linear_model, svm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.utils.validation import check_is_fitted
 
 from boundkit.certificates.arrays import Array, as_matrix, dense
 from boundkit.theory.checks import exact_fraction
 from boundkit.theory.losses import PolynomialLoss
+from boundkit_solvers import Kernel
 
 LINEAR = Kernel("linear")
 _LINEAR_MODELS = (
@@ -103,7 +104,10 @@ def read(estimator: Any) -> Fit | None:
         from boundkit.certificates.own_readers import read_own
 
         return read_own(estimator)
-    return reader(estimator) if reader else None
+    if reader is None:
+        return None
+    check_is_fitted(estimator)
+    return reader(estimator)
 
 
 def deployed_scores(estimator: Any, fit: Fit, X: Any) -> Array:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.spatial import KDTree
 
-from boundkit.certificates.arrays import dense, numeric, spread_rows
+from boundkit.certificates.arrays import column_moments, dense, is_complete, numeric, spread_rows
 from boundkit.theory.tails import clopper_pearson
 
 Fingerprints = NDArray[np.uint64]
@@ -15,6 +16,9 @@ Fingerprints = NDArray[np.uint64]
 _BLOCK_CELLS = 2**20
 NOISE_ALLOWED = 2.0  # standard errors by which honest rows may match the training rows more often than expected
 MIN_PATTERN = 20  # fewer rows than this can form any pattern by chance
+NEAR = 0.003  # in standard deviations of the features
+MIN_NEAR_MATCHES = 5
+_PROJECTIONS, _PROBES = 6, 20_000
 MAX_SURPLUS = 0.1
 CONTINUOUS_SHARE = 0.75
 
@@ -53,12 +57,38 @@ def copies_of_training_rows(fresh: Fingerprints, training: Fingerprints, repeats
     if min(m, n) >= MIN_PATTERN and _contains_verbatim(fresh, training):
         return matches
     _, counts = np.unique(training, return_counts=True)
-    rate = counts[counts > 1].sum() / n
-    noise = NOISE_ALLOWED * math.sqrt(rate * (1 - rate) * (1 / m + 2 / n))
+    return _excess(matches, m, counts[counts > 1].sum() / n, n, NOISE_ALLOWED)
+
+
+def near_copies(fresh: Any, training: Any) -> int:
+    """The same for rows that are training rows but for rounding or a little noise, such as a CSV file adds."""
+    fresh, training = numeric(fresh), numeric(training)
+    if not (is_complete(fresh) and is_complete(training)) or fresh.shape[1] != training.shape[1]:
+        return 0
+    spread = column_moments(training)[1]
+    directions = np.random.default_rng(0).normal(size=(len(spread), _PROJECTIONS))
+    directions /= np.where(spread > 0, spread, np.inf)[:, None] * math.sqrt(len(spread))
+    points = training @ directions
+    _, first, group, counts = np.unique(
+        fingerprints(training), return_index=True, return_inverse=True, return_counts=True
+    )
+    tree = KDTree(points[first], balanced_tree=False)
+    matches = int((tree.query(fresh @ directions, distance_upper_bound=NEAR)[0] < NEAR).sum())
+    if matches < MIN_NEAR_MATCHES:
+        return 0
+    probes = spread_rows(len(points), _PROBES)
+    crowded = tree.query(points[probes], k=2, distance_upper_bound=NEAR)[0][:, 1] < NEAR
+    # Nearness also happens by chance, so a rate of 0 is not taken at its word and more noise is allowed.
+    rate = ((crowded | (counts[group[probes]] > 1)).sum() + 1) / (len(probes) + 1)
+    return _excess(matches, fresh.shape[0], rate, len(probes), 2 * NOISE_ALLOWED)
+
+
+def _excess(matches: int, m: int, rate: float, n: int, standard_errors: float) -> int:
+    """The copies among m rows, if more of them match than a `rate` measured on n rows explains."""
+    noise = standard_errors * math.sqrt(rate * (1 - rate) * (1 / m + 2 / n))
     if matches <= m * (rate + noise):
         return 0
-    low_rate = max(0.0, rate - noise)
-    return min(matches, math.ceil(m - (m - matches) / (1 - low_rate)))
+    return min(matches, math.ceil(m - (m - matches) / (1 - max(0.0, rate - noise))))
 
 
 def _contains_verbatim(fresh: Fingerprints, training: Fingerprints) -> bool:

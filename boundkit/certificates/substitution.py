@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from itertools import combinations_with_replacement, product
 
 import numpy as np
-from boundkit_solvers import Kernel
 
 from boundkit.certificates.arrays import Array
 from boundkit.certificates.outcome import NotApplicable
+from boundkit_solvers import Kernel
 
 MAX_TERMS = 20_000
 

@@ -7,7 +7,6 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from boundkit_solvers import Kernel
 from numpy.typing import NDArray
 
 from boundkit.certificates import provenance
@@ -18,6 +17,7 @@ from boundkit.certificates.readers import Fit, Machine, deployed_scores, read
 from boundkit.certificates.repeats import fingerprints, looks_oversampled
 from boundkit.certificates.steps import Steps, earlier_scaler, unwrap
 from boundkit.theory.risk_measures import value_at_risk
+from boundkit_solvers import Kernel
 
 MAX_CLASSES = 100
 _CHECKED_ROWS = 200
@@ -110,6 +110,11 @@ class Summary:
         return looks_oversampled(self.training.X, self.fingerprints, self.training.y)
 
     @cached_property
+    def scaled_targets(self) -> bool:
+        """Whether a regressor's y was evidently scaled on these very rows."""
+        return self.regression and self.training is not None and earlier_scaler(self.training.y[:, None]) is not None
+
+    @cached_property
     def tube(self) -> float | None:
         """The half-width of a regressor's own tube."""
         objective = self.fit.objective if self.fit and self.regression else None
@@ -127,7 +132,7 @@ class Summary:
         if threshold is None:
             raise ValueError(
                 f"threshold=None, and no tube can be read from this {type(self.estimator).__name__}; "
-                "pass the size of error that matters, in the units of y."
+                "pass the size of error that matters, in the units of y. " + (self.foreign_rows or "")
             )
         return float(threshold)
 
@@ -199,13 +204,14 @@ def summarise(
     regression: bool,
     options: Options,
     training: Sample | None,
-    *fresh: Sample | None,
+    test: Sample | None = None,
+    unlabeled: Sample | None = None,
     trusted: bool = False,
 ) -> Summary:
     """Read the model. `trusted` says that the caller fitted it on exactly these rows."""
     transformers, estimator = unwrap(model)
     fit = read(estimator)
-    summary = Summary(model, estimator, Steps(transformers), fit, regression, options, training, *fresh)
+    summary = Summary(model, estimator, Steps(transformers), fit, regression, options, training, test, unlabeled)
     if training is None:
         return summary
     if not trusted and (foreign := provenance.size_mismatch(estimator, transformers, fit, len(training))):

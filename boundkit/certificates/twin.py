@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from boundkit_solvers import Kernel
 from scipy import sparse
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
@@ -30,6 +29,7 @@ from boundkit.certificates.steps import affine_map
 from boundkit.certificates.substitution import substitute
 from boundkit.certificates.summary import Anatomy, Contest, Summary
 from boundkit.status import Status
+from boundkit_solvers import Kernel
 
 FAMILY_WEIGHTS = {"rbf": 0.55, "linear": 0.25, "poly": 0.15}
 OTHER_FAMILY_WEIGHT = 0.05
@@ -64,6 +64,7 @@ class Twin:
     stretch: Array
     shift: Array
     status: Status
+    target_unit: float | None  # the design rows' spread of y, where the unit that y came in depends on all rows
 
     def carry(self, contest: Contest) -> Carried:
         """The same function, written in the twin's space."""
@@ -140,7 +141,20 @@ def build_twin(
     counted = order[~np.isin(order, design)]
     kernel = _paid_kernel(anatomy, bill, tolerance, shifted=bool(shift.any()))
     status = Status.CONDITIONAL if fit.opaque_kernel and not bill.declared else Status.GUARANTEE
-    return Twin(features, kernel, design, counted, fit.kernel, stretch, shift, status)
+    return Twin(
+        features, kernel, design, counted, fit.kernel, stretch, shift, status, _target_unit(summary, design, bill)
+    )
+
+
+def _target_unit(summary: Summary, design: Indices, bill: Bill) -> float | None:
+    if summary.regression:
+        bill.nats -= math.log(0.2 if summary.scaled_targets else 0.8)
+    if not summary.scaled_targets:
+        return None
+    targets = summary.readable().labels[design]
+    if len(np.unique(targets)) < 2:
+        raise NotApplicable("y was scaled on these rows, and there are too few to scale it on a part of them.")
+    return float(targets.std())
 
 
 def _pay_for_fixed_steps(summary: Summary, bill: Bill) -> None:
