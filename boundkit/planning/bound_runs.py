@@ -5,6 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from boundkit.estimators.machines import Machines
+from boundkit.estimators.polynomial_loss_svc import PolynomialLossSVC
 from boundkit.planning.jobs import Fold, Measures
 from boundkit.theory.risk_measures import conditional_value_at_risk
 from boundkit_solvers import nu_classification, solve
@@ -42,7 +44,7 @@ class CvarRuns:
         solution = solve(nu_classification(self._y[:size], 1.0, 1 - beta), train, fold.kernel, _TOLERANCE)
         if not solution.loss < 0 < solution.norm:
             return math.inf
-        scores = fold.kernel.apply(fold.X[size:], train, solution.coefficients) + solution.offsets.mean()
+        scores = Machines(fold.kernel, train, [(np.arange(size), solution)]).scores(fold.X[size:])[:, 0]
         return conditional_value_at_risk(-self._y[size:] * scores / solution.norm, beta)
 
 
@@ -55,8 +57,6 @@ class PolynomialLossRuns:
         self._fold = fold
 
     def __call__(self, weight_bound: float) -> Measures:
-        from boundkit import PolynomialLossSVC
-
         fold, size = self._fold, self._fold.size
         y = 2.0 * fold.labels - 1
         model = PolynomialLossSVC(loss=SQUARED_LOSS, degree=fold.kernel.degree, weight_bound=weight_bound)

@@ -4,8 +4,8 @@ Past the largest size m, the validation error v falls towards a floor, Kon's J_k
 
     error(n) = floor + (v - floor) (m / n)^RATE
 
-Two things separate v from the floor. Overfitting shows as the gap to the training error; the share of that gap which
-more rows will close grows with the slope of the validation curve. Regularisation fades too, since the loss is a sum
+Two things separate v from the floor. Overfitting shows as the gap to the training error. More rows close most of a
+small gap, but little of a wide one unless the validation curve is falling fast. Regularisation fades too, since the loss is a sum
 over rows and n rows at C weigh as much as m rows at C n / m; a solve at a larger C shows what that brings.
 
 The constants were fitted on the design sets of benchmarks/planning_sets.py.
@@ -26,9 +26,11 @@ from boundkit.planning.records import Candidate
 LEVEL = 0.9
 LOOK_AHEAD = 4  # the factor in C that _FADING refers to
 
-_RATE = 0.75
-_SHARE_WHEN_FLAT, _SHARE_PER_SLOPE = -1.1, 11.0  # as log-odds
-_FADING = 2.2
+_RATE = 0.65
+# The log-odds of the share of the gap that closes: a base, less for a wide gap, and more for a slope past the steep one.
+_SHARE, _SHARE_PER_GAP, _SHARE_PER_SLOPE, _STEEP = 1.0, -2.0, 30.0, 0.12
+_FADING, _FADING_NOISE = 3.6, 0.94  # the noise is over the root of the number of rows
+_CALIBRATION_ROWS = 400  # at which a count of errors and the calibrated estimate weigh the same
 _DOUBT_RATE = 0.25  # doubt about the floor comes in more slowly than the floor itself
 _DOUBT_PER_GAP = 0.22
 _NEW_SAMPLE_NOISE = 0.7  # of a model trained on n other rows, relative to the noise of n test rows
@@ -59,30 +61,45 @@ class Curve:
 
     @cached_property
     def validation_error(self) -> Array:
-        return self.mean("wrong")
+        return self.mean("validation_error")
 
     @cached_property
     def train_error(self) -> Array:
         return self.mean("train_error")
 
+    @property
+    def calibration_weight(self) -> float:
+        """A count has no bias and the calibrated estimate has less noise, so the count takes over as rows grow."""
+        return _CALIBRATION_ROWS / (_CALIBRATION_ROWS + len(self.rows))
+
+    @cached_property
+    def _levels(self) -> Array:
+        """The validation errors, adjusted by the calibrated estimate at the largest size and kept from rising."""
+        levels, counted = self.validation_error, self.validation_error[-1]
+        if counted:
+            margins = np.concatenate([cell["margins"] for cell in self.cells[self.top].values()])
+            levels = levels * (1 + self.calibration_weight * (_calibrated_error(margins) / counted - 1))
+        return np.maximum.accumulate([*levels[::-1].clip(max=1), self.baseline_error])[::-1]
+
     @cached_property
     def floor(self) -> float:
         last = self.validation_error[-1]
-        share = expit(_SHARE_WHEN_FLAT + _SHARE_PER_SLOPE * self._slope())
-        return float((last - share * max(last - self.train_error[-1], 0)) * math.exp(-_FADING * self._fading()))
+        gap = max(last - self.train_error[-1], 0) / (last + 1 / len(self.rows))
+        share = expit(_SHARE + _SHARE_PER_GAP * gap + _SHARE_PER_SLOPE * max(self._slope() - _STEEP, 0))
+        fading = max(self._fading() - _FADING_NOISE / math.sqrt(len(self.rows)), 0)
+        return float(self._levels[-1] * (1 - share * gap) * math.exp(-_FADING * fading))
 
     def error(self, n: ArrayLike) -> Array:
-        """The forecast at each n. Below the largest size it follows the measurements, kept from rising."""
+        """The forecast at each n. Below the largest size it follows the measurements."""
         n = np.asarray(n, dtype=float)
-        measured = np.maximum.accumulate([*self.validation_error[::-1], self.baseline_error])[::-1]
-        within = np.interp(np.log(n), np.log([1, *self.sizes]), measured)
-        return np.where(n > self.top, self.floor + (measured[-1] - self.floor) * (self.top / n) ** _RATE, within)
+        within = np.interp(np.log(n), np.log([1, *self.sizes]), self._levels)
+        return np.where(n > self.top, self.floor + (self._levels[-1] - self.floor) * (self.top / n) ** _RATE, within)
 
-    def interval(self, n: ArrayLike) -> tuple[Array, Array]:
-        """The 90% interval for the error of a model trained on n rows."""
+    def interval(self, n: ArrayLike, of_mean: bool = False) -> tuple[Array, Array]:
+        """The 90% interval for the error of a model trained on n rows, or for its mean over such samples."""
         n = np.asarray(n, dtype=float)
         centre = _angle(self.error(n))
-        noise = (1 / len(self.rows) + _NEW_SAMPLE_NOISE**2 / n) / 4
+        noise = (1 / len(self.rows) + (0 if of_mean else _NEW_SAMPLE_NOISE**2 / n)) / 4
         reach = ndtri((1 + LEVEL) / 2) * np.sqrt(noise + self.doubt(n) ** 2)
         low, high = np.sin(np.clip([centre - reach, centre + reach], 0, np.pi / 2)) ** 2
         return low, high
@@ -101,16 +118,27 @@ class Curve:
         return self._log_ratio(smooth[0], smooth[-1]) / max(math.log2(sizes[-1] / sizes[0]), 1)
 
     def _fading(self) -> float:
-        """The fall in log error when C grows by LOOK_AHEAD, if it falls."""
+        """The fall in log error when C grows by LOOK_AHEAD."""
         here = self.cells[self.top]
         if not (shared := sorted(here.keys() & self.ahead.keys())):
             return 0.0
         now, later = (np.mean([cells[split]["smooth_error"] for split in shared]) for cells in (here, self.ahead))
-        return max(self._log_ratio(now, later), 0) / math.log(self.ahead_factor, LOOK_AHEAD)
+        return self._log_ratio(now, later) / math.log(self.ahead_factor, LOOK_AHEAD)
 
     def _log_ratio(self, before: float, after: float) -> float:
         one_row = 1 / len(self.rows)
         return math.log((before + one_row) / (after + one_row))
+
+
+def _calibrated_error(margins: Array) -> float:
+    """The mean chance of a mistake, under a logistic law for that chance that is fitted to the held-out margins."""
+    scaled = np.clip(margins.astype(float) / (np.median(np.abs(margins)) + 1e-12), -2, 2)
+    sharpness = 1.0
+    for _ in range(12):
+        doubt = expit(-sharpness * scaled)
+        step = scaled @ doubt / (scaled**2 @ (doubt * (1 - doubt)) + 1e-9)
+        sharpness = np.clip(sharpness + step, 0, 30)
+    return float(expit(-sharpness * np.abs(scaled)).mean())
 
 
 def _angle(error: ArrayLike) -> Array:

@@ -52,5 +52,7 @@ class Forecaster:
             differences = first.row_errors[here] - second.row_errors[there]
             # Half a row's worth keeps two models that never disagreed from being told apart.
             scatter = float(np.square(differences).sum()) + 0.25
-            self._standard_errors[first, second] = math.sqrt(scatter) / max(len(differences), 1)
+            # Calibrated estimates carry about half the noise of counts.
+            steadier = 1 - min(first.calibration_weight, second.calibration_weight) / 2
+            self._standard_errors[first, second] = steadier * math.sqrt(scatter) / max(len(differences), 1)
         return self._standard_errors[first, second]

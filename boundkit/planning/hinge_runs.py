@@ -1,24 +1,23 @@
 """The C-SVM solves of a job, and the errors, losses and counts measured on them."""
 
 import time
-from functools import cached_property
 from itertools import combinations
 from typing import ClassVar
 
 import numpy as np
 from scipy.special import ndtr
 
+from boundkit.estimators.machines import Machines
 from boundkit.planning.inputs import Array, Indices
 from boundkit.planning.jobs import Fold, Measures
 from boundkit_solvers import Solution, classification
 from boundkit_solvers.dispatch import solve_in
 from boundkit_solvers.duplicates import Merged
-from boundkit_solvers.features import Features
 
 TOLERANCE = 2e-3  # of the relative duality gap; error rates settle long before the last digits of the objective
 MOMENT = 3  # the p of Theorem 4.1
 _USABLE_GAP = 0.05
-_LARGEST_MARGIN = 1e50
+_LARGEST_MARGIN = 1e30
 _SMOOTHING = 0.25  # of the median margin
 
 
@@ -31,36 +30,34 @@ class HingeRuns:
         self._fold = fold
         labels = fold.labels[: fold.size]
         self._present = np.unique(labels)
-        self._pairs = []
-        for low, high in combinations(self._present, 2):
+        self._pairs = list(combinations(self._present, 2))
+        self._problems = []
+        for low, high in self._pairs:
             rows = np.flatnonzero((labels == low) | (labels == high))
             problem = classification(np.where(labels[rows] == high, 1.0, -1.0), 1.0)
-            self._pairs.append((low, high, rows, Merged(problem, fold.X[rows], fold.kernel)))
+            self._problems.append((rows, Merged(problem, fold.X[rows], fold.kernel)))
 
     def __call__(self, C: float) -> Measures:
         labels, size = self._fold.labels, self._fold.size
-        votes = np.zeros((labels.max() + 1, len(labels)), np.int16)
-        votes[self._present] = 1
-        least_margin = np.full(len(labels), _LARGEST_MARGIN)
-        kept, seconds = np.zeros(size, bool), 0.0
-        for low, high, rows, merged in self._pairs:
-            start = time.perf_counter()
-            solution = solve_in(merged.space, merged.problem.scaled(C), TOLERANCE)
-            seconds += time.perf_counter() - start
-            if not solution.relative_gap <= _USABLE_GAP:
-                raise ArithmeticError(f"The relative gap is {solution.relative_gap:.2g}. {solution.status.remedy}")
-            scores = self._scores(rows, merged, solution)
-            votes[high] += scores > 0
-            votes[low] += scores <= 0
-            margins = np.where(labels == high, scores, np.where(labels == low, -scores, np.inf))
+        start = time.perf_counter()
+        fits = [(rows, _solve(merged, C)) for rows, merged in self._problems]
+        seconds = time.perf_counter() - start
+
+        scores = self._scores(fits)
+        least_margin, kept = np.full(len(labels), np.inf), np.zeros(size, bool)
+        for (low, high), (rows, solution), column in zip(self._pairs, fits, scores.T, strict=True):
+            margins = np.where(labels == high, column, np.where(labels == low, -column, np.inf))
             np.minimum(least_margin, margins, out=least_margin)
-            kept[rows] |= _kept(margins[rows], merged.restore(solution).multipliers)
-        wrong = votes.argmax(axis=0) != labels
-        margins = np.where(wrong, -1, 1) * np.minimum(np.abs(least_margin), _LARGEST_MARGIN)
+            kept[rows] |= _kept(margins[rows], solution.multipliers)
+        wrong = self._present[_votes(scores, len(self._present)).argmax(axis=1)] != labels
+        # A class that is missing from the training rows has no margin, and counts as a plain miss.
+        margins = np.where(wrong, -1, 1) * np.abs(np.nan_to_num(least_margin, posinf=1))
         losses = np.maximum(1 - margins, 0)
         return {
             "train_error": wrong[:size].mean(),
+            "validation_error": wrong[size:].mean(),
             "wrong": wrong[size:],
+            "margins": margins[size:].astype(np.float32),
             "smooth_error": _smooth_error(margins[size:]),
             "train_hinge": losses[:size].mean(),
             "validation_hinge": losses[size:].mean(),
@@ -69,23 +66,31 @@ class HingeRuns:
             "seconds": seconds,
         }
 
-    def _scores(self, rows: Indices, merged: Merged, solution: Solution) -> Array:
-        """The decision values of every row of the fold."""
-        fold, space = self._fold, merged.space
-        if space.is_explicit:
-            weights = space.explicit.combine(solution.coefficients) if solution.weights is None else solution.weights
-            scores = self._features.scores(weights)
+    def _scores(self, fits: list[tuple[Indices, Solution]]) -> Array:
+        """The decision values of every row of the fold, with a column for each pair."""
+        fold = self._fold
+        if not fits:
+            return np.zeros((len(fold.X), 0))
+        machines = Machines(fold.kernel, fold.X[: fold.size], fits)
+        if len(fits) == 1:
+            train = fits[0][1].scores[:, None] + machines.intercepts
+            scores = np.vstack([train, machines.scores(fold.X[fold.size :])])
         else:
-            scores, others = np.empty(len(fold.X)), np.ones(len(fold.X), bool)
-            others[rows] = False
-            support = solution.coefficients != 0
-            scores[rows] = merged.restore(solution).scores
-            scores[others] = fold.kernel.apply(fold.X[others], space.X[support], solution.coefficients[support])
-        return np.nan_to_num(scores + solution.offsets[0])
+            scores = machines.scores(fold.X)
+        return np.nan_to_num(scores).clip(-_LARGEST_MARGIN, _LARGEST_MARGIN)
 
-    @cached_property
-    def _features(self) -> Features:
-        return self._fold.kernel.explicit(self._fold.X)
+
+def _solve(merged: Merged, C: float) -> Solution:
+    solution = solve_in(merged.space, merged.problem.scaled(C), TOLERANCE)
+    if not solution.relative_gap <= _USABLE_GAP:
+        raise ArithmeticError(f"The relative gap is {solution.relative_gap:.2g}. {solution.status.remedy}")
+    return merged.restore(solution)
+
+
+def _votes(scores: Array, n_classes: int) -> Array:
+    first, second = np.eye(n_classes)[np.array(np.triu_indices(n_classes, 1))]
+    confidence = scores @ (second - first)
+    return first.sum(axis=0) + (scores > 0) @ (second - first) + confidence / (3 * (np.abs(confidence) + 1))
 
 
 def _kept(margins: Array, multipliers: Array) -> Array:

@@ -18,6 +18,8 @@ from boundkit.planning.study import Study
 from boundkit.result import Result, Table, plain
 from boundkit.theory.checks import whole_number
 
+DEFAULT_DELTA = 0.05
+
 _GRID_STEPS = 5  # to a factor of ten
 _GRID_END = 10**9  # worst-case bounds need about this many rows to show their own k(n)
 

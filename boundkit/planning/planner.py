@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from boundkit.planning.criteria import check_name
 from boundkit.planning.design import FOLDS, Design
 from boundkit.planning.inputs import Data
-from boundkit.planning.plan import Plan
+from boundkit.planning.plan import DEFAULT_DELTA, Plan
 from boundkit.planning.runner import Runner
 from boundkit.planning.study import Cell, Study
 from boundkit.theory.checks import log_of_delta
@@ -31,7 +31,7 @@ def plan_degree(
     n_components: int | Sequence[int | None] | None = None,
     reduction: str = "select",
     criteria: str | Sequence[str] = (),
-    delta: float = 0.05,
+    delta: float = DEFAULT_DELTA,
     cache: str | PathLike[str] | None = None,
     progress: bool | None = None,
 ) -> Plan:

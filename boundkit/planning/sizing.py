@@ -10,6 +10,7 @@ from boundkit.planning.answers import Option, Purchase, SampleSize
 from boundkit.planning.criteria import hinge_constants
 from boundkit.planning.curves import Curve
 from boundkit.planning.forecaster import Forecaster
+from boundkit.planning.inputs import Array
 from boundkit.theory.catalogue import formula
 from boundkit.theory.inversion import least
 
@@ -24,8 +25,12 @@ def sample_size(forecaster: Forecaster, target: float, delta: float, two_classes
     n = _least_rows(lambda n: forecaster.forecast(n).error <= target)
     if n is None:
         return SampleSize(target, None, None, None, None, *floor, None, None, None)
-    low = _least_rows(lambda n: forecaster.forecast(n).low <= target)
-    high = _least_rows(lambda n: forecaster.forecast(n).high <= target)
+
+    def band(n: int) -> tuple[Array, Array]:
+        return forecaster.choose(n).curve.interval(n, of_mean=True)
+
+    low = _least_rows(lambda n: bool(band(n)[0] <= target))
+    high = _least_rows(lambda n: bool(band(n)[1] <= target))
     forecast = forecaster.forecast(n)
 
     curves = forecaster.of_degree(forecast.degree)
@@ -50,12 +55,14 @@ def cheapest(forecaster: Forecaster, target: float, label_price: float, second_p
         seconds = _solve_seconds(curve, n)
         return Option(*astuple(curve.candidate), n, seconds, label_price * n + second_price * seconds, n / curve.top)
 
+    floor = forecaster.forecast(UNLIMITED).error
+    # Below this floor lie only degrees that the data cannot tell from the chosen one, as sample_size also finds.
+    curves = forecaster.curves if floor <= target else []
     best: dict[int, Option] = {}
-    for found in sorted(filter(None, map(option, forecaster.curves)), key=lambda found: (found.cost, found.degree)):
+    for found in sorted(filter(None, map(option, curves)), key=lambda found: (found.cost, found.degree)):
         best.setdefault(found.degree, found)
     options = tuple(best.values())
     winner = (options[0].n, options[0].degree, options[0].cost) if options else (None, None, None)
-    floor = min(curve.floor for curve in forecaster.curves)
     return Purchase(target, label_price, second_price, *winner, options, floor)
 
 

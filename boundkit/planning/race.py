@@ -1,0 +1,50 @@
+"""Racing: every candidate starts on few rows, and only those that could still win are given more."""
+
+import math
+
+import numpy as np
+
+from boundkit.planning.curves import Curve
+from boundkit.planning.design import FOLDS
+from boundkit.planning.forecaster import Forecaster
+from boundkit.planning.records import Candidate
+from boundkit.planning.study import Cell, Study
+
+_FIRST_ROWS, _FIRST_SHARE = 200, 1 / 50  # the race starts on at least this many rows, and this share of them
+_VALIDATION_ROWS = 1500  # splits are added until a size is judged on about this many
+# A rival stays while its forecast, lowered by so many standard deviations, beats the choice by the gain.
+_OPTIMISM, _LEAST_GAIN = 0.5, 0.002
+
+
+def race(study: Study) -> Candidate:
+    """The candidate to use on all the rows. It is the one that a plan of the same study chooses."""
+    design = study.design
+    n_samples = len(design.data.labels)
+    first = sum(size < max(_FIRST_ROWS, _FIRST_SHARE * design.n_rows) for size in design.sizes)
+    ladders = {candidate: design.affordable_sizes(candidate) for candidate in design.candidates}
+    waiting = {candidate: list(sizes[min(first, len(sizes) - 2) :]) for candidate, sizes in ladders.items()}
+
+    def next_cells(candidate: Candidate) -> list[Cell]:
+        size = waiting[candidate].pop(0)
+        n_splits = min(math.ceil(_VALIDATION_ROWS / design.n_validation(size)), FOLDS)
+        return [(candidate, size, split) for split in range(n_splits)]
+
+    # Two sizes give each curve a slope.
+    study.solve([cell for candidate in design.candidates for _ in range(2) for cell in next_cells(candidate)])
+    while True:
+        forecaster = Forecaster(study.curves())
+        choice = forecaster.choose(n_samples)
+        rivals = [curve for curve in forecaster.curves if _could_beat(forecaster, curve, choice.curve, n_samples)]
+        advancing = [curve.candidate for curve in (choice.curve, *rivals) if waiting[curve.candidate]]
+        if not rivals or not advancing:
+            return choice.curve.candidate
+        study.solve([cell for candidate in advancing for cell in next_cells(candidate)])
+
+
+def _could_beat(forecaster: Forecaster, rival: Curve, chosen: Curve, n: int) -> bool:
+    if rival is chosen:
+        return False
+    errors = np.array([curve.error(n) for curve in (rival, chosen)])
+    doubts = np.array([curve.doubt(n) for curve in (rival, chosen)])
+    spread = math.sqrt(forecaster.standard_error(rival, chosen) ** 2 + (4 * errors * (1 - errors)) @ doubts**2)
+    return errors[0] - _OPTIMISM * spread < errors[1] - _LEAST_GAIN
