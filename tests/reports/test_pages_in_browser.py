@@ -97,7 +97,7 @@ def test_the_title_stays_text(seen):
 
 
 def test_pictures_load_without_any_request(document):
-    assert document["images"] == [True]
+    assert document["images"] == [True, True]
     assert document["external"] == 0
 
 

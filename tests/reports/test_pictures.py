@@ -138,7 +138,7 @@ def test_the_degree_map_agrees_with_best_degree(plan):
 
 def test_a_name_is_never_mathtext_and_may_be_in_any_script():
     names = [r"$\nosuch{$", "$5 to $10", "<b>誤差</b>"]
-    (image,) = images_of(suite_of(*names))
+    _, image = images_of(suite_of(*names))
     assert all(name in words_in(image) for name in names)
 
 

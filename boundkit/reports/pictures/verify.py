@@ -1,5 +1,6 @@
 """Pictures of theorem checks. Trials prove nothing, so none of these uses the look of a guarantee."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from matplotlib.axes import Axes
@@ -48,7 +49,15 @@ def _claim(result: ClaimReport) -> Iterator[Picture]:
 
 @pictures.register
 def _suite(result: SuiteReport) -> Iterator[Picture]:
-    if result.findings:
+    def draw(ax: Axes) -> None:
+        counts, looks = Counter(label for label, _ in outcomes), dict(outcomes)
+        style.labelled_bars(ax, [(label, count, looks[label]) for label, count in counts.most_common()], "count")
+        ax.set_xlabel("claims")
+        ax.locator_params(axis="x", integer=True)
+
+    if outcomes := [_outcome(finding) for finding in result.findings]:
+        caption = "A claim that was not refuted survived its trials. That is evidence for it, and no proof."
+        yield Picture("verdicts", "Claims by verdict", caption, draw, height_of_rows(2))
         yield _trials([(visible(finding.claim), finding) for finding in result.findings])
 
 
@@ -69,9 +78,8 @@ def _failures(result: Coverage | Counterexample, verdict: Verdict, vacuous_trial
 def _trials(claims: list[tuple[str, Finding | ClaimReport]]) -> Picture:
     def draw(ax: Axes) -> None:
         for place, (_, claim) in enumerate(claims):
-            expected = isinstance(claim, Finding) and claim.passed and not claim.should_hold
-            look = style.bar_look(Status.REFUTED) if expected else {"color": _COLOURS[claim.verdict], "alpha": 0.7}
-            ax.barh(place, claim.trials, 0.6, label="refuted, as expected" if expected else claim.verdict, **look)
+            label, look = _outcome(claim)
+            ax.barh(place, claim.trials, 0.6, label=label, **look)
         style.named_rows(ax, [name for name, _ in claims])
         ax.set_xlim(1, 2 * max(claim.trials for _, claim in claims) + 10)
         style.size_axis(ax, "trials")
@@ -79,3 +87,10 @@ def _trials(claims: list[tuple[str, Finding | ClaimReport]]) -> Picture:
 
     caption = "A longer bar means that more trials were run. However long it is, it proves nothing."
     return Picture("trials", "Trials and verdicts", caption, draw, height_of_rows(len(claims) + 1, row=0.21))
+
+
+def _outcome(claim: Finding | ClaimReport) -> tuple[str, dict]:
+    """The verdict's name and look. A known error that was duly refuted must not look like an alarm."""
+    if isinstance(claim, Finding) and claim.passed and not claim.should_hold:
+        return "refuted, as expected", style.bar_look(Status.REFUTED)
+    return claim.verdict, {"color": _COLOURS[claim.verdict], "alpha": 0.7}
