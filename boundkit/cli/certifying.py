@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import BaseEstimator, clone, is_regressor
 
 from boundkit.certificates import held_out
 from boundkit.certificates.arrays import take
@@ -19,7 +19,7 @@ from boundkit.certificates.certify import assemble, certify
 from boundkit.certificates.freshness import Tally
 from boundkit.certificates.inputs import Options, Sample
 from boundkit.certificates.repeats import fingerprints, looks_oversampled
-from boundkit.certificates.summary import OVERSAMPLED, summarise
+from boundkit.certificates.summary import summarise
 from boundkit.cli.files.dataset import Dataset, Labels, Schema, read_dataset
 from boundkit.cli.files.grid import ReadOptions, listing
 from boundkit.cli.record import Record
@@ -64,10 +64,15 @@ def train_and_certify(job: Job, recipe: Recipe, holdout: float) -> tuple[Certifi
     if job.unlabeled and not job.test:
         _require_plain_numbers(data.X, others["X_unlabeled"])
     pipeline = recipe.pipeline(data, job.reading.missing, regression)
+    # This encoder only looks for repeats, which a column of row numbers would hide. The model fits its own.
+    _require_independent(job, data, clone(pipeline[0]).fit_transform(data.X))
     job.step("Training and certifying")
     if others:
         model, unseen = without_search(pipeline.fit(data.X, data.y)), np.arange(0)
-        certificate = certify(model, data.X, data.y, **others, **vars(options))
+        rows = {"X": data.X, "y": data.y} | others
+        if model[0].dropped_ and not job.unlabeled:  # a copy of a training row must not hide behind a new identifier
+            rows |= {name: rows[name].drop(columns=list(model[0].dropped_)) for name in ("X", "X_test")}
+        certificate = certify(model, **rows, **vars(options))
     else:
         shared = (pipeline, holdout, options.delta, options.random_state)
         wrapper = CertifiedRegressor(*shared, options.threshold) if regression else CertifiedClassifier(*shared)
@@ -77,6 +82,14 @@ def train_and_certify(job: Job, recipe: Recipe, holdout: float) -> tuple[Certifi
     job.notes += model[0].notes()
     Record.of(model, data, unseen, options.threshold).attach(model)
     return certificate, model
+
+
+def _require_independent(job: Job, data: Dataset, features: Any) -> None:
+    if not job.options.allow_repeats and looks_oversampled(features, fingerprints(features), data.y):
+        raise ValueError(
+            f"{data.path} repeats rows as oversampling does, so they are not independent draws. "
+            "Give each row once, or --allow-repeats if the repeats are genuine."
+        )
 
 
 def _require_plain_numbers(*tables: Any) -> None:
@@ -97,6 +110,8 @@ def certify_saved(job: Job, model: Any, is_held_out: bool | None) -> Certificate
         raise ValueError("with --test or --unlabeled, DATA is the training rows. Leave out --held-out.")
     labels: Labels = "numbers" if is_regressor(model) else "classes"
     classes = getattr(model, "classes_", None)
+    if job.options.threshold and labels == "classes":
+        raise ValueError("--threshold is for regressors, and this model is a classifier. Leave it out.")
     if record := Record.read(model):
         return _certify_own(job, model, record, labels, classes, is_held_out)
     named = hasattr(model, "feature_names_in_")
@@ -137,6 +152,7 @@ def _certify_own(
         )
     path = job.test or job.data
     data = job.read(path, labels, record.schema, classes)
+    _require_independent(job, data, model[0].transform(data.X))
     job.step("Certifying")
     if len(record.held_out) and record.is_the_file(model, data):
         job.notes.append(f"The model was trained from these rows, so only the {len(record.held_out):,} held out count.")
@@ -144,16 +160,18 @@ def _certify_own(
             model, Sample(str(path), take(data.X, record.held_out), data.y[record.held_out]), 0, options
         )
     copies = record.copies_in(model, data.X, declared_unseen=bool(is_held_out or job.test))
-    job.notes.append(f"Compared {path} with the model's record of its training rows, and found {copies:,} of them.")
+    job.notes.append(
+        f"{copies:,} rows of {path} match the model's training rows, so as many correct rows were left uncounted."
+        if copies
+        else f"The model's record of its training rows shows no copying into {path}."
+    )
     return _on_unseen_rows(model, Sample(str(path), data.X, data.y), copies, options)
 
 
 def _on_unseen_rows(model: Any, rows: Sample, copies: int, options: Options) -> Certificate:
     """The test-set bound. Copies come off the count of rows and never off the errors, which can only raise it."""
-    if not options.allow_repeats and looks_oversampled(rows.X, fingerprints(rows.X), rows.y):
-        raise ValueError(OVERSAMPLED.format(rows.name))
     summary = summarise(model, is_regressor(model), options, None, rows, trusted=True)
-    tally = Tally(int(summary.test_mistakes.sum()), len(rows) - copies, copies)
+    tally = Tally(int(summary.test_mistakes.sum()), len(rows) - copies, copies=0)
     if copies and tally.rows <= tally.events:
         raise ValueError(f"the model was trained on most or all of {rows.name}. Use rows that it has never seen.")
     outcome = held_out.from_tally(tally, math.log(options.delta))

@@ -40,9 +40,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.filled_: dict[str, int] = {}
         self.sparse_ = sparse.issparse(X)
         if self.sparse_:
-            largest = abs(X).max(axis=0).toarray().ravel()
-            self.kept_ = np.flatnonzero(largest)
-            self.largest_ = largest[self.kept_]
+            self.kept_ = np.unique(X.nonzero()[1])
+            self.largest_ = abs(X.tocsr()[:, self.kept_]).max(axis=0).toarray().ravel()
             return self
         self.columns_ = [str(name) for name in X.columns]
         for name in self.columns_:

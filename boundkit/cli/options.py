@@ -125,7 +125,7 @@ DecimalMark = Annotated[str | None, option(panel=FILES, parser=_decimal, metavar
 Encoding = Annotated[
     str | None, option(panel=FILES, parser=_encoding, metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")
 ]
-Sheet = Annotated[str | None, option(panel=FILES, metavar="NAME", help="A workbook's sheet, if not the first.")]
+Sheet = Annotated[str | None, option(panel=FILES, metavar="NAME", help="A workbook's sheet, if not the largest.")]
 
 
 def read_options(context: typer.Context) -> ReadOptions:

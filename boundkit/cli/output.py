@@ -42,8 +42,15 @@ class Remark(Result):
 def deliver(
     context: typer.Context, results: Sequence[Result], fields: Callable[[], Mapping[str, Any]], passed: bool = True
 ) -> None:
-    """Print `results`, or under --json their `fields`, write the report, and exit with 1 unless `passed`."""
+    """Write the report, print `results` or under --json their `fields`, and exit with 1 unless `passed`."""
     options = context.params
+    if report := options["report"]:  # first, since a closed pipe ends the command
+        from boundkit.reports.html import page
+
+        subject = Path(options["data"]).name if "data" in options else ""
+        write_atomically(Path(report), page(results, title=f"boundkit {context.info_name} {subject}".strip()).encode())
+        if not options.get("quiet"):
+            print(f"Wrote {visible(str(report))}", file=sys.stderr)
     if options["as_json"]:
         record = plain(fields())
         given = {name: value for name, value in options.items() if name not in _NOT_INPUTS}
@@ -61,13 +68,6 @@ def deliver(
             if position:
                 console.print()
             show(result, console)
-    if report := options["report"]:
-        from boundkit.reports.html import page
-
-        subject = Path(options["data"]).name if "data" in options else ""
-        write_atomically(Path(report), page(results, title=f"boundkit {context.info_name} {subject}".strip()).encode())
-        if not options.get("quiet"):
-            print(f"Wrote {visible(str(report))}", file=sys.stderr)
     if not passed:
         raise typer.Exit(1)
 

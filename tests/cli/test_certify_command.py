@@ -92,6 +92,15 @@ def test_training_rows_never_pass_for_unseen_ones(boundkit, change, split):
         assert run.refused("never seen") if run.code else run.json["risk"] > 0.5
 
 
+def test_new_row_numbers_do_not_hide_copies(boundkit, draw):
+    table = draw(100, noise=0.5)
+    table.to_csv("data.csv")
+    table.set_axis(range(100, 200)).to_csv("copy.csv")
+    pd.concat([table, table], ignore_index=True).to_csv("twice.csv")
+    assert boundkit("certify data.csv --test copy.csv --kernel rbf -C 1e5 --json").json["risk"] > 0.5
+    assert boundkit("certify twice.csv").refused("oversampling")
+
+
 def test_rows_that_all_repeat_need_the_users_word(boundkit, draw):
     for seed, n in enumerate((400, 100)):
         table = draw(n, seed)

@@ -100,6 +100,7 @@ def test_other_formats_and_awkward_paths(read, tmp_path):
     assert_is_the_table(read(gzip.compress(TEXT.encode()), "it's [a]*?.csv.gz"))
     assert_is_the_table(read(FRAME.astype({"label": "category"}).set_index(pd.Index([*"abcdef"])).to_parquet(), "d.pq"))
     with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"About": ["a survey"]}).to_excel(book, sheet_name="Cover")
         FRAME.to_excel(book, sheet_name="Data", index=False, startrow=3, startcol=1)
         book.sheets["Data"]["B1"] = "Survey"
         FRAME.assign(âge=[1, 2, 3, "#DIV/0!", 5, 6]).to_excel(book, sheet_name="Old", index=False, startrow=2)
@@ -149,7 +150,7 @@ def test_ambiguous_numbers_are_settled_by_the_file_or_the_user(read):
         ("x\tlabel\n1,234\ta\n2\tb\n", "row 2, column 1 .*'1,234' could have"),
         ("x,Label,LABEL\n1,a,b\n2,b,a\n", "'label' could be any of 'Label', 'LABEL'"),
         ("x,x,label\n1,2,a\n2,3,b\n", "columns 1 and 2 are both called 'x'"),
-        ("x,label\n1,yes\n2,no\n3,Yes\n", "row 4, column 2 .* differ only by letter case"),
+        ("x,label\n1,yes\n2,no\n3,Yes\n", "row 4, column 2 .* differ only in their spelling"),
         ("x,label\n1,0\n2,1\n3,maybe\n", "row 4, column 2 .*'maybe'"),
         ("x,label\n" + "".join(f"1,{i / 7}\n" for i in range(40)), "too many to be classes.*--threshold"),
         ("x,label\n1,a\n2,a\n", "two classes"),

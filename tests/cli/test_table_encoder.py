@@ -17,6 +17,16 @@ def test_transform_uses_only_what_fit_saw():
     np.testing.assert_array_equal(encoder.transform(TRAINING.to_numpy()), encoder.transform(TRAINING))
 
 
+def test_spellings_of_a_category_are_one():
+    table = pd.DataFrame({"city": ["Paris", "PARIS", "paris.", "Rome"], "grade": ["A", "a", "b", "b"]})
+    assert TableEncoder().fit(table).transform(table).tolist() == [
+        [0, 0, 1, 0],
+        [0, 0, 0, 1],
+        [0, 1, 0, 0],
+        [1, 1, 0, 0],
+    ]
+
+
 def test_useless_columns_are_dropped_and_named():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -108,10 +109,12 @@ def to_numbers(column: Column, decimal: str = ".") -> tuple[NDArray[np.float64],
 
 
 def category(value: object) -> str:
-    """One spelling for a category, whichever format it came from: 3 and 3.0, or TRUE and True, are the same."""
-    text = tidy(value)
-    if text.lower() in _BOOLEANS:
-        return str(_BOOLEANS.index(text.lower()))
+    """One spelling for a category: 3 and 3.0, or Paris, PARIS and "Paris.", are the same. A and a are not."""
+    text = unicodedata.normalize("NFKC", tidy(value))
+    if len(text) > 1:
+        text = text.casefold().removesuffix(".")
+    if text in _BOOLEANS:
+        return str(_BOOLEANS.index(text))
     number = _as_float(text)
     return text if number is None or abs(number) >= 2**53 else repr(number).removesuffix(".0")
 

@@ -51,10 +51,10 @@ class Columns:
         labels = _texts(column)
         spellings: dict[str, str] = {}
         for label in dict.fromkeys(labels):
-            if not as_written and (other := spellings.setdefault(label.casefold(), label)) != label:
+            if not as_written and (other := spellings.setdefault(cells.category(label), label)) != label:
                 raise ValueError(
                     f"{self._where(place, int(np.argmax(labels == label)))}: the labels {label!r} and {other!r} differ "
-                    f"only by letter case. Spell them alike, or give --categorical {self._grid.names[place]!r} "
+                    f"only in their spelling. Spell them alike, or give --categorical {self._grid.names[place]!r} "
                     "to keep them apart."
                 )
         return labels

@@ -83,10 +83,10 @@ def _spell_as(data: Dataset, classes: NDArray[Any]) -> None:
     """Replace labels such as 'YES' or 1 by the model's own 'yes' or '1.0'."""
     codes, found = pd.factorize(data.y)
     exact = {tidy(label): label for label in classes.tolist()}
-    alike = {category(label).casefold(): label for label in classes.tolist()}
+    alike = {category(label): label for label in classes.tolist()}
     if len(alike) < len(exact):
         alike = {}
-    spelled = [exact.get(tidy(label), alike.get(category(label).casefold(), label)) for label in found.tolist()]
+    spelled = [exact.get(tidy(label), alike.get(category(label), label)) for label in found.tolist()]
     unknown = [label for label in spelled if label not in classes.tolist()]
     if len(unknown) == len(spelled):
         raise ValueError(f"the labels are {listing(unknown)}, but the model's classes are {listing(classes.tolist())}.")

@@ -132,10 +132,10 @@ def _read_workbook(data: bytes, options: ReadOptions, expected: Sequence[str]) -
                 raise ValueError(f"--sheet {options.sheet!r} is not one of the sheets, {listing(names)}.")
             names = [names[place]]
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        sheet = next((sheet for sheet in sheets if sheet.height), None)
+        sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)  # others tend to be covers and keys
     except (CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(f"the file cannot be read as a workbook: {error}.") from error
-    if sheet is None:
+    if not sheet.height:
         raise ValueError("the sheet holds no data.")
     check_size(sheet.height, sheet.width)
     rows = ([_sheet_text(cell) for cell in row] for row in sheet.iter_rows(preserve_errors=True))
