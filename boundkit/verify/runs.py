@@ -26,6 +26,14 @@ class RowsTooLarge(ValueError):
     """A claim read the rows of a run that exists only as counts."""
 
 
+@dataclass
+class Usage:
+    """What a claim has asked of a run, which the search counts as work."""
+
+    training_rows: bool = False
+    fresh_entries: int = 0
+
+
 @dataclass(frozen=True, eq=False)
 class Run:
     """A model fitted to n rows. A claim maps this to an upper bound on the model's risk."""
@@ -37,6 +45,7 @@ class Run:
     train_errors: int
     risk: Risk
     _rows: Callable[[], tuple[Array, NDArray]] = field(repr=False)
+    usage: Usage = field(default_factory=Usage, repr=False)
 
     @property
     def n(self) -> int:
@@ -58,17 +67,13 @@ class Run:
         """The training labels. Classes are -1 and +1, and both are present."""
         return self._sample[1]
 
-    @property
-    def rows_read(self) -> bool:
-        """Whether anything has asked for rows."""
-        return "_sample" in vars(self) or "_unseen" in vars(self)
-
     def fresh(self, m: int) -> tuple[Array, NDArray]:
         """m new rows that the model never saw, for claims about a test set."""
-        rng = self._unseen
         if self.scenario.counted:
             _require_room(m, self.scenario.distribution)
-        return self.scenario.distribution.sample(m, rng)
+        X, y = self.scenario.distribution.sample(m, self._unseen)
+        self.usage.fresh_entries += X.size
+        return X, y
 
     def judge(self, bound: float) -> Trial:
         """The trial of a bound on this run. Doubt about the risk goes in the bound's favour."""
@@ -76,6 +81,7 @@ class Run:
 
     @cached_property
     def _sample(self) -> tuple[Array, NDArray]:
+        self.usage.training_rows = True
         return self._rows()
 
     @cached_property

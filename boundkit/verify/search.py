@@ -26,14 +26,14 @@ from boundkit.verify.runs import MAX_ENTRIES, Claim, RowsTooLarge, Run, check_ar
 from boundkit.verify.space import Family, Point, families, random_point
 from boundkit.verify.verdicts import FALSE_ALARM, Tally, Trial, Verdict
 
-WORK = 7e6
+WORK = 2e7
 CONFIRMING_LEVEL = 0.9 * FALSE_ALARM
 SHRINKING_LEVEL = 0.05 * FALSE_ALARM
 LOOKS = (16, 64, 256, 1024)
 # No single run takes more than this, so that a candidate can always be confirmed.
-MAX_RUN_WORK = WORK / 80
+MAX_RUN_WORK = WORK / 100
 # A claim that reads the rows probably computes with them.
-ROW_WORK, ENTRY_WORK = 4000, 0.03
+ROW_WORK, ENTRY_WORK = 10_000, 0.05
 LEADERS = 6
 
 
@@ -136,7 +136,14 @@ class _Region:
 
     family: Family
     spent: float = 0.0
+    visits: int = 0
+    answers: int = 0
     leaders: list[_Record] = field(default_factory=list)
+
+    @property
+    def turn(self) -> float:
+        """Least goes next. A family on whose models the claim is silent gives up most of its share."""
+        return self.spent / self.family.share * (20 if self.visits > 30 and not self.answers else 1)
 
 
 @dataclass
@@ -159,16 +166,18 @@ class _Search:
 
     def find(self, regions: list[_Region]) -> Counterexample | None:
         while self.spent < self.budget:
-            region = min(regions, key=lambda region: region.spent / region.family.share)
-            before = self.spent
+            region = min(regions, key=lambda region: region.turn)
+            spent, answers = self.spent, self.answers
             record = self._visit(region)
             if self._suspicious(record):
                 self.nominees += 1
                 confirmed = self._confirm(record.point, CONFIRMING_LEVEL / (self.nominees * (self.nominees + 1)))
                 if confirmed is not None:
                     return self._shrunk(confirmed)
-            region.spent += self.spent - before
-            if not self.answers and self.seen.trials > (100 if self.error else 2000):
+            region.spent += self.spent - spent
+            region.answers += self.answers - answers
+            region.visits += 1
+            if not self.answers and self.seen.trials > (100 if self.error else 500):
                 break
         return None
 
@@ -224,7 +233,7 @@ class _Search:
         return None
 
     def _shrunk(self, confirmed: _Record) -> Counterexample:
-        point, limit = confirmed.point, self.spent + WORK / 4
+        point, limit = confirmed.point, self.spent + WORK / 5
         wanted = max(min(0.5, confirmed.tally.rate), (confirmed.tally.rate + self.delta) / 2)
         tried = {point}
         while self.spent < limit:
@@ -275,8 +284,8 @@ class _Search:
     def _ask(self, run: Run) -> float | None:
         try:
             bound = claimed_bound(self.claim, run)
-        except RowsTooLarge:
-            self.reads_rows = True
+        except RowsTooLarge as error:
+            self.silence = error
         except AttributeError as error:
             # A claim about support vectors, say, is silent on a model that has none.
             if error.obj is not run.model:
@@ -288,7 +297,8 @@ class _Search:
             self.answers += 1
             return bound
         finally:
-            self.reads_rows |= run.rows_read
+            self.reads_rows |= run.usage.training_rows
+            self.spent += ENTRY_WORK * run.usage.fresh_entries
         return None
 
 

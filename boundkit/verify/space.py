@@ -1,6 +1,6 @@
 """Where the search for a counterexample looks, and what a visit costs.
 
-Work is counted, never timed. A unit is roughly a microsecond of one core.
+Work is counted, never timed, in units in which the cheapest run, with a call of the claim, costs 1,000.
 """
 
 from __future__ import annotations
@@ -91,7 +91,7 @@ def families(learners: Sequence[Any] | None) -> list[Family]:
         return [family for learner in learners for family in _families_of(learner)]
     cheap, costs = (LeastSquares(), BestStump()), (1.0, 1000.0, 0.01)
     return [
-        Family(_noisy_cells, [(0.5, 0.0, 0.25, 0.05, 0.002), (False,) * 5 + (True,)], _count_work, 10**9, 300_000, 4),
+        Family(_noisy_cells, [(0.5, 0.0, 0.25, 0.05, 0.002), (False,) * 5 + (True,)], _count_work, 10**9, 10**6, 4),
         Family(_rare_cells, [(1.0, 0.2, 5.0), (0.0, 0.5)], _count_work, 10**9, 30_000, 1.5),
         Family(_with(_clouds), [cheap, *_CLOUDS], _algebra_work, 100_000, 5000, 2),
         Family(_with(_clouds, _linear_svm), [costs, *_CLOUDS], _solver_work, 3000, 1000, 2),
@@ -108,9 +108,9 @@ _POLYNOMIALS = [(degree, C) for degree in (2, 3, 5) for C in (1.0, 1000.0)]
 
 def _families_of(learner: Any) -> list[Family]:
     return [
-        Family(_with(_clouds), [(learner,), *_CLOUDS], _solver_work, 3000, 3000, 4),
-        Family(_with(_cells), [(learner,), *_CELLS], _solver_work, 1000, 1000),
-        Family(_with(_boundary), [(learner,), *_BOUNDARIES], _kernel_work, 1000, 3),
+        Family(_with(_clouds), [(learner,), *_CLOUDS], _foreign_work, 3000, 3000, 4),
+        Family(_with(_cells), [(learner,), *_CELLS], _foreign_work, 1000, 1000),
+        Family(_with(_boundary), [(learner,), *_BOUNDARIES], _foreign_work, 1000, 3),
     ]
 
 
@@ -160,7 +160,7 @@ def _polynomial_svm(setting: tuple[int, float]) -> Any:
 
 
 def _count_work(n: int, size: int) -> float:
-    return 600 + 0.15 * size
+    return 1000 + 0.15 * size
 
 
 def _algebra_work(n: int, size: int) -> float:
@@ -169,6 +169,11 @@ def _algebra_work(n: int, size: int) -> float:
 
 def _solver_work(n: int, size: int) -> float:
     return 6000 + 5 * n + n * size * (0.1 + min(n, size) / 1000)
+
+
+def _foreign_work(n: int, size: int) -> float:
+    """The caller's learner may be a kernel method."""
+    return _solver_work(n, size) + n * n * (0.3 + size / 200)
 
 
 def _kernel_work(n: int, size: int) -> float:

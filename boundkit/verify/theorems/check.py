@@ -23,6 +23,7 @@ _MODULES = (
     "kon_rates",
     "kon_polynomial",
     "kon_degrees",
+    "certificates",
     "monotonicity",
 )
 
