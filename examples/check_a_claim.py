@@ -2,8 +2,7 @@
 
 from math import e, log, sqrt
 
-from boundkit.verify import check_claim, check_coverage, falsify
-from boundkit.verify.distributions import GaussianPair
+from boundkit.verify import GaussianPair, check_claim, check_coverage, falsify
 
 
 def hoeffding(run):

@@ -9,11 +9,13 @@ delta, however tight it is and however the scenario was found. Shrinking ends wi
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from boundkit.result import Result, Table
@@ -273,7 +275,9 @@ class _Search:
 
     def _draw(self, point: Point) -> Run | None:
         try:
-            return point.scenario().run(new_seed(self.rng), self.delta)
+            # A model that stopped short is still a model that the claim speaks of.
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                return point.scenario().run(new_seed(self.rng), self.delta)
         except ValueError as error:
             # The caller's learner may refuse a sample, as NuSVC does an unbalanced one.
             if not self.foreign_learners:

@@ -112,7 +112,7 @@ def polynomial_losses(max_degree: int = 4) -> st.SearchStrategy[PolynomialLoss]:
 def fitted_models(draw: st.DrawFn, max_rows: int = 60, max_features: int = 5) -> Fitted:
     """(model, X, y): a HingeSVC or a BetaSVC, linear, polynomial or RBF, fitted to an awkward sample."""
     X, y = draw(samples(4, max_rows, max_features).filter(lambda sample: np.ptp(sample.X, axis=0).any()))
-    kernel = {"kernel": draw(st.sampled_from(["linear", "poly", "rbf"])), "degree": 2, "gamma": 0.5}
+    kernel: dict[str, Any] = {"kernel": draw(st.sampled_from(["linear", "poly", "rbf"])), "degree": 2, "gamma": 0.5}
     if draw(st.booleans()):
         least = 1 - 2 * min(np.mean(y > 0), np.mean(y < 0))
         beta = math.ceil(1000 * (least + draw(levels()) * (1 - least) * 0.95)) / 1000

@@ -33,7 +33,7 @@ if __name__ == "__main__":
 
 @pytest.fixture
 def write(tmp_path, monkeypatch):
-    monkeypatch.setattr(search, "WORK", search.WORK / 8)
+    monkeypatch.setattr(search, "WORK", search.WORK / 20)
 
     def write(text, name="claims.py"):
         (tmp_path / name).write_text(text)

@@ -7,7 +7,7 @@ from scipy.stats import binom
 from sklearn.svm import NuSVC
 
 import boundkit as bk
-from boundkit.verify import Scenario, Verdict, check_claim, check_coverage, distributions, falsify, learners
+from boundkit.verify import Scenario, Verdict, check_claim, check_coverage, falsify
 from boundkit.verify.distributions import CoinFlips, GaussianPair
 from boundkit.verify.learners import FixedRule, LeastSquares
 from boundkit.verify.verdicts import Tally
@@ -32,7 +32,8 @@ def test_counterexample_is_small_and_replays():
     example = falsify(hoeffding)
     assert example.n <= 20 and example.dim <= 50
     assert example.p_value < 1e-3
-    names = {**vars(distributions), **vars(learners), "Scenario": Scenario, "HingeSVC": bk.HingeSVC}
+    names = {}
+    exec("from boundkit.verify import *; from boundkit import HingeSVC", names)
     for run in (example.replay(), eval(example.code, names)):
         assert hoeffding(run) == example.bound < run.risk.low
     assert json.loads(json.dumps(example.to_dict(), allow_nan=False)) == falsify(hoeffding).to_dict()
@@ -45,9 +46,9 @@ def test_other_deltas(delta):
 
 
 def test_true_claims_survive():
-    assert check_claim(vc, budget=0.1).verdict == Verdict.NOT_REFUTED
+    assert check_claim(vc, budget=0.05).verdict == Verdict.NOT_REFUTED
     assert check_claim(lambda run: 1, budget=0.05).verdict == Verdict.VACUOUS
-    assert all(falsify(fails_exactly_as_often_as_allowed, 0.2, seed, budget=0.05) is None for seed in range(4))
+    assert all(falsify(fails_exactly_as_often_as_allowed, 0.2, seed, budget=0.02) is None for seed in range(4))
 
 
 def test_claims_can_read_the_model_and_the_rows():

@@ -140,5 +140,5 @@ def budget(rng: Generator) -> Iterator[float]:
         certificate = bk.certify(run.model, run.X, run.y, delta=DELTA, **given)
         rows = [row for row in certificate.rows if row.headline]
         # The form with CVaR follows from the same event as the margin bound, and spends nothing.
-        yield at_most(sum(row.delta for row in rows if row.name != "pac_bayes_cvar"), DELTA, 1e-12)
+        yield at_most(sum(row.delta or 0 for row in rows if row.name != "pac_bayes_cvar"), DELTA, 1e-12)
         yield close(certificate.risk, np.min([1, *(row.value for row in rows)]), 0)

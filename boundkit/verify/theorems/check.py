@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from importlib import import_module
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
 
 from boundkit.verify.verdicts import Tally, Trial
 
@@ -23,6 +25,7 @@ _MODULES = (
     "kon_rates",
     "kon_polynomial",
     "kon_degrees",
+    "kon_gaussians",
     "certificates",
     "monotonicity",
 )
@@ -45,7 +48,9 @@ class Check:
         for index in range(trials):
             seed = [random_state, zlib.crc32(self.name.encode()), index]
             try:
-                slacks = list(self.trial(np.random.default_rng(seed)))
+                # The checks ask for tolerances near rounding, and judge the answers themselves.
+                with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                    slacks = list(self.trial(np.random.default_rng(seed)))
             except Exception as error:
                 error.add_note(f"This happened in trial {index} of {self.name}, with random_state={random_state}.")
                 raise

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 from scipy.optimize import linprog, minimize
-from sklearn.exceptions import ConvergenceWarning
 
 from boundkit.verify.distributions import Array
 
@@ -19,8 +17,7 @@ TIGHT = 1e-9
 
 def libsvm(model: Any, X: Array, y: Array) -> Any:
     """scikit-learn's SVC, NuSVC or NuSVR fitted tightly, or None where libsvm does not get there."""
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.set_params(tol=1e-7, max_iter=300_000).fit(X, y)
+    model.set_params(tol=1e-7, max_iter=300_000).fit(X, y)
     return None if model.fit_status_ else model
 
 
