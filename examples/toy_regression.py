@@ -38,6 +38,7 @@ def measure(seed):
     for panel, model in models.items():
         error = residuals(model, X_test)
         figures |= {f"({panel}) test MAE": np.abs(error).mean(), f"({panel}) test MSE": np.mean(error**2)}
+        figures |= {f"({panel}) convex": model.convex_, f"({panel}) converged": model.status_ == "converged"}
     return figures | {f"C_beta, {models[panel].kernel}": models[panel].weight_norm_limit_ for panel in "ac"}
 
 
@@ -96,8 +97,9 @@ def beta_figure(X, y, X_test):
 
 
 draws = pd.DataFrame([measure(seed) for seed in range(200 if full else 1)])
-summary = {"first draw": draws.iloc[0], "median": draws.median(), "least": draws.min(), "greatest": draws.max()}
-print(pd.DataFrame(summary).iloc[:, : None if full else 1].to_string(float_format="{:.5g}".format))
+summary = draws.select_dtypes(float).agg(["median", "min", "max"] if full else ["median"])
+print(summary.T.to_string(float_format="{:.5g}".format))
+print(f"Draws, of {len(draws)}, in which the fit was:\n{draws.select_dtypes(bool).sum().to_string()}")
 
 X, y, X_test = draw(0)
 figures = {3: predictions_figure(X, y), 4: norm_figure(X, y, X_test), 5: beta_figure(X, y, X_test)}

@@ -60,6 +60,7 @@ ESTIMATES = {
     "rows": lambda plan: plan.sample_size(0.3),
     "out of reach": lambda plan: plan.sample_size(1e-6),
     "purchase": lambda plan: plan.cheapest(0.3),
+    "gaussians": lambda _: bk.gaussian_analysis(X, y),
     "beta path": lambda _: bk.beta_path(X, y, [0.3, 0.9]),
     "norm path": lambda _: bk.weight_norm_path(X, y, [0.1, 2]),
     "coverage": lambda _: check_coverage(lambda run: 2, trials=3),
@@ -91,6 +92,11 @@ def test_only_a_guarantee_that_says_something_gets_a_green_bar(certificate):
     ax = drawn(replace(certificate, rows=tuple(rows)))
     assert [bar.get_width() for bar in ax.patches if to_hex(bar.get_facecolor()) == GREEN] == [0.5]
     assert "lower" not in [label.get_text() for label in ax.get_yticklabels()]
+
+
+def test_a_certificate_without_bounds_says_so_above_its_measured_errors(certificate):
+    ax = drawn(replace(certificate, rows=()))
+    assert (ax.get_yticklabels()[0].get_text(), ax.texts[0].get_text()) == ("no bound applies", "says nothing")
 
 
 def test_a_certificates_bars_are_its_rows_and_their_figures_round_up(certificate):

@@ -15,6 +15,8 @@ from boundkit.status import Status
 @pictures.register
 def _certificate(certificate: Certificate) -> Iterator[Picture]:
     bounds = [(row, row.value) for row in certificate.rows if row.value is not None and row.quantity == RISK]
+    # Left alone under this title, a measured error would pass for a bound.
+    bounds = bounds or [(Row("no bound applies", 1.0, certificate.status, ""), 1.0)]
     yield Picture(
         "bounds",
         "Bounds on the true risk",
@@ -37,7 +39,7 @@ def _certificate(certificate: Certificate) -> Iterator[Picture]:
 def _bounds(certificate: Certificate, bounds: list[tuple[Row, float]], ax: Axes) -> None:
     errors = {"training error": certificate.train_error, "held-out error": certificate.test_error}
     measured = {name: error for name, error in errors.items() if error is not None}
-    reach = max([*(min(value, 1) for _, value in bounds), *measured.values()], default=1) or 1
+    reach = max([*(min(value, 1) for _, value in bounds), *measured.values()]) or 1
     for place, (row, value) in enumerate(bounds):
         assert row.status is not None
         if row.vacuous:

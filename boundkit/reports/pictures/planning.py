@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from boundkit.planning.answers import Forecast, Purchase, SampleSize
+from boundkit.planning.gaussian import GaussianAnalysis
 from boundkit.planning.plan import Plan
 from boundkit.reports.pictures import style
 from boundkit.reports.pictures.picture import Picture, height_of_rows, pictures
@@ -105,6 +106,7 @@ def _split(plan: Plan, ax: Axes) -> None:
     ax.barh(places, floors, 0.6, color=style.GREY, alpha=0.6, label="floor")
     ax.barh(places, removable, 0.6, left=floors, color=style.BLUE, alpha=0.4, label="removed by more rows")
     style.named_rows(ax, [f"degree {curve.degree}" for curve in plan.curves])
+    ax.set_xlim(0, None)
     style.percent_axis(ax.xaxis, f"error with {plan.n_samples:,} rows")
     style.legend(ax)
 
@@ -154,6 +156,23 @@ def _purchase(result: Purchase) -> Iterator[Picture]:
     if result.options:
         caption = "What it would cost to reach the target at each degree that can reach it."
         yield Picture("costs", "Cost by degree (estimates)", caption, draw, height_of_rows(len(result.options)))
+
+
+@pictures.register
+def _gaussian(result: GaussianAnalysis) -> Iterator[Picture]:
+    bars = [
+        (f"{rule}, {where}", risk, style.bar_look(result.status))
+        for where, risks in (("if Gaussian", result), ("on held-out rows", result.held_out))
+        if risks is not None
+        for rule, risk in (("linear", risks.linear_risk), ("quadratic", risks.quadratic_risk))
+    ]
+
+    def draw(ax: Axes) -> None:
+        style.labelled_bars(ax, bars, "percent")
+        style.percent_axis(ax.xaxis, "risk")
+
+    caption = "Shorter is better. A quadratic is worth it when its bar is clearly shorter than the linear one."
+    yield Picture("risks", f"Linear against quadratic ({result.status})", caption, draw, height_of_rows(len(bars)))
 
 
 def _interval(ax: Axes, name: str, low: float, middle: float, high: float) -> None:
