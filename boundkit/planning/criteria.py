@@ -90,7 +90,7 @@ def criterion(name: str, study: Study, forecaster: Forecaster, delta: float) -> 
         values = {degree: partial(_vapnik, hinge_constants(curves, share)) for degree, curves in by_degree.items()}
         return Criterion(name, "Theorem 6.1's bound on the hinge risk, at estimated J and tau", values)
 
-    chosen = [forecaster.best(len(study.design.data.labels), degree) for degree in by_degree]
+    chosen = [forecaster.best(forecaster.n_samples, degree) for degree in by_degree]
     if name == "cvar":
         runs = _extra_runs(study, chosen, CvarRuns, _BETA_SHARES)
         values = {degree: partial(_cvar, measures, share) for degree, measures in runs.items()}

@@ -100,11 +100,15 @@ class Curve:
         n = np.asarray(n, dtype=float)
         centre = _angle(self.error(n))
         noise = (1 / len(self.rows) + (0 if of_mean else _NEW_SAMPLE_NOISE**2 / n)) / 4
-        reach = ndtri((1 + LEVEL) / 2) * np.sqrt(noise + self.doubt(n) ** 2)
+        reach = ndtri((1 + LEVEL) / 2) * np.sqrt(noise + self._doubt(n) ** 2)
         low, high = np.sin(np.clip([centre - reach, centre + reach], 0, np.pi / 2)) ** 2
         return low, high
 
-    def doubt(self, n: ArrayLike) -> Array:
+    def error_doubt(self, n: int) -> float:
+        """The standard deviation of error that extrapolating to n adds."""
+        return float(np.sin(2 * _angle(self.error(n))) * self._doubt(n))
+
+    def _doubt(self, n: ArrayLike) -> Array:
         """The standard deviation, as an angle, that extrapolating to n adds to the noise of the measurements."""
         validation = _angle(self.validation_error)
         gap = validation[-1] - _angle(self.train_error[-1])

@@ -13,13 +13,12 @@ from boundkit.planning.curves import Curve
 @dataclass(frozen=True)
 class Choice:
     curve: Curve  # of the lowest tied degree
-    leader: Curve  # with the least forecast
-    tied: tuple[int, ...]  # degrees within one standard error of the leader
+    tied: tuple[int, ...]  # degrees within one standard error of the least forecast
 
 
 class Forecaster:
-    def __init__(self, curves: Sequence[Curve]) -> None:
-        self.curves = curves
+    def __init__(self, curves: Sequence[Curve], n_samples: int) -> None:
+        self.curves, self.n_samples = curves, n_samples
         self.degrees = tuple(sorted({curve.candidate.degree for curve in curves}))
         self._standard_errors: dict[tuple[Curve, Curve], float] = {}
 
@@ -34,7 +33,7 @@ class Forecaster:
         errors = {curve: float(curve.error(n)) for curve in (self.best(n, degree) for degree in self.degrees)}
         leader = min(errors, key=errors.__getitem__)
         tied = [curve for curve in errors if errors[curve] - errors[leader] <= self.standard_error(curve, leader)]
-        return Choice(tied[0], leader, tuple(curve.candidate.degree for curve in tied))
+        return Choice(tied[0], tuple(curve.candidate.degree for curve in tied))
 
     def forecast(self, n: int, degree: int | None = None) -> Forecast:
         """For this degree, or for the chosen one."""
@@ -46,7 +45,10 @@ class Forecaster:
         )
 
     def standard_error(self, first: Curve, second: Curve) -> float:
-        """Of the difference between two validation errors, from the rows on which both were judged."""
+        """Of the difference between two forecasts for the rows in hand.
+
+        It has the noise of the rows on which both were judged, and the doubt of a curve that ends short of that size.
+        """
         if (first, second) not in self._standard_errors:
             _, here, there = np.intersect1d(first.rows, second.rows, assume_unique=True, return_indices=True)
             differences = first.row_errors[here] - second.row_errors[there]
@@ -54,5 +56,7 @@ class Forecaster:
             scatter = float(np.square(differences).sum()) + 0.25
             # Calibrated estimates carry about half the noise of counts.
             steadier = 1 - min(first.calibration_weight, second.calibration_weight) / 2
-            self._standard_errors[first, second] = steadier * math.sqrt(scatter) / max(len(differences), 1)
+            noise = steadier * math.sqrt(scatter) / max(len(differences), 1)
+            doubts = (curve.error_doubt(self.n_samples) for curve in (first, second))
+            self._standard_errors[first, second] = math.hypot(noise, *doubts)
         return self._standard_errors[first, second]

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import ndtr
 
-from boundkit.estimators.machines import Machines
+from boundkit.estimators.machines import Machines, class_scores
 from boundkit.planning.inputs import Array, Indices
 from boundkit.planning.jobs import Fold, Measures
 from boundkit_solvers import Solution, classification
@@ -49,7 +49,7 @@ class HingeRuns:
             margins = np.where(labels == high, column, np.where(labels == low, -column, np.inf))
             np.minimum(least_margin, margins, out=least_margin)
             kept[rows] |= _kept(margins[rows], solution.multipliers)
-        wrong = self._present[_votes(scores, len(self._present)).argmax(axis=1)] != labels
+        wrong = self._present[class_scores(scores, len(self._present)).argmax(axis=1) if fits else 0] != labels
         # A class that is missing from the training rows has no margin, and counts as a plain miss.
         margins = np.where(wrong, -1, 1) * np.abs(np.nan_to_num(least_margin, posinf=1))
         losses = np.maximum(1 - margins, 0)
@@ -85,12 +85,6 @@ def _solve(merged: Merged, C: float) -> Solution:
     if not solution.relative_gap <= _USABLE_GAP:
         raise ArithmeticError(f"The relative gap is {solution.relative_gap:.2g}. {solution.status.remedy}")
     return merged.restore(solution)
-
-
-def _votes(scores: Array, n_classes: int) -> Array:
-    first, second = np.eye(n_classes)[np.array(np.triu_indices(n_classes, 1))]
-    confidence = scores @ (second - first)
-    return first.sum(axis=0) + (scores > 0) @ (second - first) + confidence / (3 * (np.abs(confidence) + 1))
 
 
 def _kept(margins: Array, multipliers: Array) -> Array:

@@ -45,8 +45,9 @@ class Plan(Result):
     @classmethod
     def of(cls, study: Study, delta: float) -> Plan:
         """The plan that the study's solves support, with the criteria that need no others."""
-        design, forecaster = study.design, Forecaster(study.curves())
+        design = study.design
         n_samples, n_features = design.data.X.shape
+        forecaster = Forecaster(study.curves(), n_samples)
         sizes = _grid(design.sizes[0], n_samples)
         plan = cls(
             n_samples,

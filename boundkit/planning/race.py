@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from boundkit.planning.curves import Curve
 from boundkit.planning.design import FOLDS
 from boundkit.planning.forecaster import Forecaster
@@ -12,7 +10,7 @@ from boundkit.planning.study import Cell, Study
 
 _FIRST_ROWS, _FIRST_SHARE = 200, 1 / 50  # the race starts on at least this many rows, and this share of them
 _VALIDATION_ROWS = 1500  # splits are added until a size is judged on about this many
-# A rival stays while its forecast, lowered by so many standard deviations, beats the choice by the gain.
+# A rival stays while its forecast, lowered by so many standard errors, beats the choice by the gain.
 _OPTIMISM, _LEAST_GAIN = 0.5, 0.002
 
 
@@ -32,19 +30,15 @@ def race(study: Study) -> Candidate:
     # Two sizes give each curve a slope.
     study.solve([cell for candidate in design.candidates for _ in range(2) for cell in next_cells(candidate)])
     while True:
-        forecaster = Forecaster(study.curves())
+        forecaster = Forecaster(study.curves(), n_samples)
         choice = forecaster.choose(n_samples)
-        rivals = [curve for curve in forecaster.curves if _could_beat(forecaster, curve, choice.curve, n_samples)]
+        rivals = [curve for curve in forecaster.curves if _could_beat(forecaster, curve, choice.curve)]
         advancing = [curve.candidate for curve in (choice.curve, *rivals) if waiting[curve.candidate]]
         if not rivals or not advancing:
             return choice.curve.candidate
         study.solve([cell for candidate in advancing for cell in next_cells(candidate)])
 
 
-def _could_beat(forecaster: Forecaster, rival: Curve, chosen: Curve, n: int) -> bool:
-    if rival is chosen:
-        return False
-    errors = np.array([curve.error(n) for curve in (rival, chosen)])
-    doubts = np.array([curve.doubt(n) for curve in (rival, chosen)])
-    spread = math.sqrt(forecaster.standard_error(rival, chosen) ** 2 + (4 * errors * (1 - errors)) @ doubts**2)
-    return errors[0] - _OPTIMISM * spread < errors[1] - _LEAST_GAIN
+def _could_beat(forecaster: Forecaster, rival: Curve, chosen: Curve) -> bool:
+    lead = float(chosen.error(forecaster.n_samples) - rival.error(forecaster.n_samples))
+    return rival is not chosen and lead + _OPTIMISM * forecaster.standard_error(rival, chosen) > _LEAST_GAIN
