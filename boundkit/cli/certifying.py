@@ -152,6 +152,8 @@ def _certify_own(
         )
     path = job.test or job.data
     data = job.read(path, labels, record.schema, classes)
+    if job.test:
+        job.notes.append(f"Did not read {job.data}: the model has its own record of its training rows.")
     _require_independent(job, data, model[0].transform(data.X))
     job.step("Certifying")
     if len(record.held_out) and record.is_the_file(model, data):

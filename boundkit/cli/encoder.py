@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from boundkit.cli.files.grid import MAX_CELLS, Names, counted, listing
 
 MAX_CATEGORIES = 30
 _ROW_NUMBERS_FROM = 20  # fewer rows can be in order by chance
+_SERIAL_NAME = re.compile(r"(?i)column1|(.*[ _.-])?(number|no|nr|code|key|serial|patient|customer|record|sample)\.?")
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -96,8 +98,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         known = values[~np.isnan(values)]
         if not len(known):
             return "empty"
-        if name not in self.keep and self.n_features_in_ > 1 and _is_row_number(values):
-            return "row numbers"
+        if name not in self.keep and self.n_features_in_ > 1 and _numbers_the_rows(name, values):
+            return "row numbers or identifiers"
         median = float(np.median(known))
         filled = np.where(np.isnan(values), median, values)
         if known.min() == known.max() or not filled.std() > 0:
@@ -138,11 +140,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return {name: frame.iloc[:, place] for name, place in places.items()}
 
 
-def _is_row_number(values: NDArray[np.float64]) -> bool:
-    """Whole numbers, all different and packed as closely as a counter that some rows were taken from."""
+def _numbers_the_rows(name: str, values: NDArray[np.float64]) -> bool:
+    """Whole numbers too close together to all differ by chance, or long and mostly different under a telling name."""
     if len(values) < _ROW_NUMBERS_FROM or not (values == np.round(values)).all():
         return False
-    return bool(np.ptp(values) < max(2 * len(values), len(values) ** 2 / 50) and len(np.unique(values)) == len(values))
+    n, different = len(values), len(np.unique(values))
+    counter = different == n and np.ptp(values) < max(2 * n, n**2 / 50)
+    return bool(counter or (different >= 0.9 * n and np.median(values) >= 10_000 and _SERIAL_NAME.fullmatch(name)))
 
 
 def _cleaned(column: pd.Series, missing: tuple[str, ...]) -> cells.Column:

@@ -34,6 +34,7 @@ def test_useless_columns_are_dropped_and_named():
             "x": rng.normal(size=70),
             "price": rng.choice(10**6, 70, replace=False),
             "no": rng.permutation(100)[:70] + 500,
+            "Sample code number": rng.choice(10**6, 70),
             "name": [f"person {i}" for i in range(70)],
             "day": ["2024-01-31", "2024-02-01"] * 35,
             "one": 0.1,
@@ -43,7 +44,7 @@ def test_useless_columns_are_dropped_and_named():
     encoder = TableEncoder().fit(table)
     assert encoder.transform(table[["x", "price"]]).shape == (70, 2)
     assert all(repr(name) in " ".join(encoder.notes()) for name in table.columns[2:])
-    assert set(TableEncoder(keep=("no", "day")).fit(table).dropped_) == {"name", "one", "blank"}
+    assert set(TableEncoder(keep=("no", "day", "Sample code number")).fit(table).dropped_) == {"name", "one", "blank"}
 
 
 def test_bad_input_is_named():

@@ -48,7 +48,7 @@ class Dataset:
     target: str | None
     schema: Schema
     notes: list[str]
-    keep: tuple[str, ...] = ()  # features that the user asked for by name
+    keep: tuple[str, ...] = ()  # features that are known not to be identifiers
 
     def __len__(self) -> int:
         return int(self.X.shape[0])
@@ -226,4 +226,4 @@ def _from_sparse(path: Path, source: SparseRows, options: ReadOptions, labels: L
         if labels == "classes" and not like and not options.categorical:
             _check_classes(y, "label")
     schema = replace(like, first_index=first) if like else Schema(X.shape[1], names, False, (), (), first, sparse)
-    return Dataset(path, X, y, None, schema, notes)
+    return Dataset(path, X, y, None, schema, notes, keep=tuple(names or ()))
