@@ -91,7 +91,7 @@ class Names:
             return int(number) - 1 if int(number) > 0 else int(number) + len(self.names)
         raise ValueError(
             f"{option} {wanted!r} is not a column. The columns are {listing(self.names, 12)}. Give a name, a number "
-            f"from 1 to {len(self.names)}, 'first' or 'last'. If those are not the names, see --header-row and --encoding."
+            f"from 1 to {len(self.names)}, 'first' or 'last'. If those look wrong, see --header-row and --encoding."
         )
 
 
