@@ -90,5 +90,5 @@ def check_coverage(
     scenario, rng, tally = Scenario(distribution, learner, n), np.random.default_rng(random_state), Tally(delta)
     for _ in range(whole_number("trials", trials, 1)):
         run = scenario.run(new_seed(rng), delta)
-        tally.add(Trial(None) if run is None else run.judge(claimed_bound(claim, run)))
+        tally.add(Trial(None) if run is None else run.risk.judge(claimed_bound(claim, run)))
     return Coverage.of(tally, scenario)

@@ -19,7 +19,7 @@ from boundkit.theory.checks import whole_number
 from boundkit.theory.tails import clopper_pearson, clopper_pearson_lower
 from boundkit.verify.learners import cell_labels
 from boundkit.verify.models import affine_form
-from boundkit.verify.verdicts import BAR_MISS
+from boundkit.verify.verdicts import BAR_MISS, Trial
 
 Array = NDArray[np.float64]
 Seed = int | np.random.Generator | None
@@ -43,6 +43,12 @@ class Risk(NamedTuple):
         value = min(1.0, max(0.0, float(value)))
         return cls(value, max(0.0, value - _ROUNDING), min(1.0, value + _ROUNDING))
 
+    def judge(self, bound: float) -> Trial:
+        """The trial of an upper bound on this risk. Doubt about the risk goes in the bound's favour."""
+        if bound >= 1:
+            return Trial(None)
+        return Trial(bound - self.value if bound < self.low else max(0.0, bound - self.value))
+
 
 class Distribution(ABC):
     """Subclass this and write `_draw` for a source of your own; its risk is then measured on fresh rows."""
@@ -61,15 +67,22 @@ class Distribution(ABC):
         """Whether a learner can be fitted to these labels."""
         return bool(y.min() < y.max())
 
-    def risk(self, model: Any, random_state: Seed = None) -> Risk:
-        """The model's true risk. A `random_state` must not be the one that drew the model's training rows."""
-        exact = self._exact_risk(model)
-        if exact is not None:
-            return Risk.exact(exact)
+    def risk(self, model: Any, random_state: Seed = None, rows: int = TEST_ROWS) -> Risk:
+        """The model's true risk: exact where possible, and otherwise measured on that many new rows.
+
+        A `random_state` must not be the one that drew the model's training rows.
+        """
+        if (exact := self.exact_risk(model)) is not None:
+            return exact
         rng = np.random.default_rng(random_state)
-        errors = sum(self.mistakes(model, *self._draw(len(rows), rng)) for rows in _blocks(TEST_ROWS, self.n_features))
-        low, high = (bound(errors, TEST_ROWS, BAR_MISS) for bound in (clopper_pearson_lower, clopper_pearson))
-        return Risk(errors / TEST_ROWS, low, high)
+        errors = sum(self.mistakes(model, *self._draw(len(block), rng)) for block in _blocks(rows, self.n_features))
+        low, high = (bound(errors, rows, BAR_MISS) for bound in (clopper_pearson_lower, clopper_pearson))
+        return Risk(errors / rows, low, high)
+
+    def exact_risk(self, model: Any) -> Risk | None:
+        """The model's risk, if it can be computed."""
+        value = self._exact_risk(model)
+        return None if value is None else Risk.exact(value)
 
     @abstractmethod
     def _draw(self, n: int, rng: np.random.Generator) -> tuple[Array, NDArray]: ...

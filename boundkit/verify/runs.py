@@ -16,7 +16,6 @@ from boundkit.theory.checks import log_of_delta, whole_number
 from boundkit.verify.distributions import Array, Cells, Distribution, Risk
 from boundkit.verify.learners import CellVote
 from boundkit.verify.models import coefficient_count
-from boundkit.verify.verdicts import Trial
 
 # A run that was drawn as counts spells out its rows only up to this many numbers.
 MAX_ENTRIES = 4 * 10**6
@@ -43,7 +42,7 @@ class Run:
     delta: float
     model: Any
     train_errors: int
-    risk: Risk
+    exact_risk: Risk | None
     _rows: Callable[[], tuple[Array, NDArray]] = field(repr=False)
     usage: Usage = field(default_factory=Usage, repr=False)
 
@@ -75,9 +74,10 @@ class Run:
         self.usage.fresh_entries += X.size
         return X, y
 
-    def judge(self, bound: float) -> Trial:
-        """The trial of a bound on this run. Doubt about the risk goes in the bound's favour."""
-        return Trial(bound - self.risk.low if bound < 1 else None)
+    @cached_property
+    def risk(self) -> Risk:
+        """The model's true risk, with its error bar."""
+        return self.exact_risk or self.scenario.distribution.risk(self.model, np.random.default_rng([self.seed, 3]))
 
     @cached_property
     def _sample(self) -> tuple[Array, NDArray]:
@@ -119,7 +119,7 @@ class Scenario:
         if fitted is None:
             return None
         model, errors, rows = fitted
-        return Run(self, seed, delta, model, errors, self.distribution.risk(model, rng), rows)
+        return Run(self, seed, delta, model, errors, self.distribution.exact_risk(model), rows)
 
     def _from_rows(self, rng: np.random.Generator) -> tuple[Any, int, Callable] | None:
         X, y = self.distribution.sample(self.n, rng)

@@ -24,8 +24,9 @@ from boundkit.status import Status
 from boundkit.theory.checks import whole_number
 from boundkit.verify.counterexample import Counterexample
 from boundkit.verify.coverage import NOT_A_PROOF
+from boundkit.verify.distributions import TEST_ROWS, Risk
 from boundkit.verify.runs import MAX_ENTRIES, Claim, RowsTooLarge, Run, check_arguments, claimed_bound, new_seed
-from boundkit.verify.space import Family, Point, families, random_point
+from boundkit.verify.space import Family, Point, families, prediction_work, random_point
 from boundkit.verify.verdicts import FALSE_ALARM, Tally, Trial, Verdict
 
 WORK = 2e7
@@ -37,6 +38,7 @@ MAX_RUN_WORK = WORK / 100
 # A claim that reads the rows probably computes with them.
 ROW_WORK, ENTRY_WORK = 10_000, 0.05
 LEADERS = 6
+GLANCE_ROWS = 400
 
 
 @dataclass(frozen=True, repr=False)
@@ -264,14 +266,23 @@ class _Search:
         work = self._work(record.point)
         self.spent += work if work < math.inf else record.point.work
         trial = Trial(None)
-        if run is not None and bound is not None:
-            trial = run.judge(bound)
-            record.total_pressure += _pressure(run, bound)
+        if run is not None and bound is not None and bound < 1:
+            risk = run.exact_risk or self._measured_risk(run, bound)
+            trial = risk.judge(bound)
+            record.total_pressure += _pressure(run, risk.value, bound)
             if trial.slack is not None and trial.slack < min([0, *record.tally.slacks]):
                 record.example = _example(run, bound)
         record.tally.add(trial)
         self.seen.add(trial)
         return record
+
+    def _measured_risk(self, run: Run, bound: float) -> Risk:
+        """A glance at a few rows can clear a run. Only the full measurement, on other rows, can fail it."""
+        source = run.scenario.distribution
+        glance = source.risk(run.model, self.rng, GLANCE_ROWS)
+        doubtful = glance.value > bound
+        self.spent += (GLANCE_ROWS + doubtful * TEST_ROWS) * prediction_work(run.n, source.n_features)
+        return run.risk if doubtful else glance
 
     def _draw(self, point: Point) -> Run | None:
         try:
@@ -306,14 +317,12 @@ class _Search:
         return None
 
 
-def _pressure(run: Run, bound: float) -> float:
+def _pressure(run: Run, risk: float, bound: float) -> float:
     """The share of the bound's allowance over the training error that the run used up. Above 1 it failed."""
-    if bound >= 1:
-        return 0.0
-    if bound < run.risk.low:
+    if bound < risk:
         return 1.1
-    floor = min(run.train_errors / run.n, run.risk.low * (1 - 1 / run.n))
-    return (run.risk.low - floor) / (bound - floor) if bound > floor else 0.0
+    floor = min(run.train_errors / run.n, risk * (1 - 1 / run.n))
+    return (risk - floor) / (bound - floor) if bound > floor else 0.0
 
 
 def _example(run: Run, bound: float) -> Counterexample:

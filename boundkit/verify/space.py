@@ -106,6 +106,11 @@ _BOUNDARIES = [(0.5, 0.0, 0.1)]
 _POLYNOMIALS = [(degree, C) for degree in (2, 3, 5) for C in (1.0, 1000.0)]
 
 
+def prediction_work(n: int, size: int) -> float:
+    """The cost of drawing and predicting one row, for a model that may keep all n of its training rows."""
+    return 0.05 * (size + n) + n * size / 1000
+
+
 def _families_of(learner: Any) -> list[Family]:
     return [
         Family(_with(_clouds), [(learner,), *_CLOUDS], _foreign_work, 3000, 3000, 4),
@@ -173,7 +178,7 @@ def _solver_work(n: int, size: int) -> float:
 
 def _foreign_work(n: int, size: int) -> float:
     """The caller's learner may be a kernel method."""
-    return _solver_work(n, size) + n * n * (0.3 + size / 200)
+    return _algebra_work(n, size) + 4000 + 3 * n * prediction_work(n, size)
 
 
 def _kernel_work(n: int, size: int) -> float:
