@@ -153,6 +153,8 @@ def regime(name: str, target: float, races: dict[str, Callable[[], Race]]) -> li
     return [Case(name, target, label, build) for label, build in races.items()]
 
 
+HIGHS = "HiGHS", peers.highs_local_search
+
 # fmt: off
 CASES = [
     *regime("Large C", 50, {
@@ -190,7 +192,8 @@ CASES = [
         "Friedman 20,000, nu-SVR": lambda: beta_svr(friedman(20_000), "rbf"),
     }),
     *regime("Nonconvex, local", 7, {
-        "magic 19,020, beta=0.7, one start": lambda: nonconvex(real("magic"), 0.7, "HiGHS", peers.highs_local_search, n_starts=0),
+        "magic 19,020, beta=0.7, one start each": lambda: nonconvex(real("magic"), 0.7, *HIGHS, n_starts=0),
+        "the same, with our default starts": lambda: nonconvex(real("magic"), 0.7, *HIGHS),
     }),
     *regime("Nonconvex, global", 5, {
         "bupa 345 x 6, beta=0.7": lambda: nonconvex(real("bupa"), 0.7, "SCIP", peers.scip_global),

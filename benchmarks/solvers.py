@@ -17,7 +17,8 @@ from benchmarks.timing import GAP, Timing, best_time, measure
 
 THREADS = (1, 2)
 HEADER = (
-    "| Regime (target) | Problem | Ours, s | Fastest peer, s | Ratio | Two threads: ours, s | Fastest peer, s | Ratio |\n"
+    "| Regime (target) | Problem | Ours, s | Fastest peer, s | Ratio "
+    "| Two threads: ours, s | Fastest peer, s | Ratio |\n"
     "|---|---|---|---|---|---|---|---|"
 )
 

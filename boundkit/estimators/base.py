@@ -153,7 +153,8 @@ class OneAgainstOne(ClassifierMixin, Model):
             )
         if len(self.classes_) < 2:
             raise ValueError(
-                f"y has only one class, {self.classes_.tolist()[0]!r}, among its rows of positive weight; a classifier needs two."
+                f"y has only one class, {self.classes_.tolist()[0]!r}, among its rows of positive weight; "
+                "a classifier needs two."
             )
         if not (self.class_weight_.min() > 0 and np.isfinite(self.class_weight_).all()):
             raise ValueError(f"class_weight={self.class_weight!r} is not valid; give every class a positive weight.")

@@ -40,8 +40,8 @@ class BetaModel(KernelModel):
         return self
 
     def _search(self) -> Search:
-        scope = getattr(self, "search", "local")
-        if not isinstance(scope, str) or scope not in ("auto", "local", "global"):
+        scope: Any = getattr(self, "search", "local")
+        if scope not in ("auto", "local", "global"):
             raise ValueError(f"search={scope!r} is not valid; pass 'auto', 'local' or 'global'.")
         if self.n_starts is not None:
             check_number("n_starts", self.n_starts, lambda n: 0 <= n <= 1000, "None or a whole number up to 1000", True)

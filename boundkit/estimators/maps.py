@@ -87,7 +87,7 @@ def _require(model: Any, kinds: tuple[type, ...]) -> None:
     if not isinstance(model, kinds):
         raise TypeError(f"model is a {type(model).__name__}; pass a fitted {' or '.join(k.__name__ for k in kinds)}.")
     check_is_fitted(model)
-    if len(getattr(model, "classes_", ())) > 2:
+    if (n_classes := len(getattr(model, "classes_", ()))) > 2:
         raise ValueError(
-            f"The model has {len(model.classes_)} classes, and each pair maps differently; fit two classes."
+            f"The model has {n_classes} classes, and each pair maps differently; fit two classes."
         )

@@ -86,7 +86,8 @@ class WeightNormPath(_Path):
         return (
             f"At beta = {format_number(self.beta)} the problem is convex for weight norms up to "
             f"{format_number(self.weight_norm_limit)}. The least mean squared training error on this path is "
-            f"{format_number(self.training_mse[best].item())}, at a norm of {format_number(self.weight_norms[best].item())}."
+            f"{format_number(self.training_mse[best].item())}, at a norm of "
+            f"{format_number(self.weight_norms[best].item())}."
         )
 
     def tables(self) -> Sequence[Table]:

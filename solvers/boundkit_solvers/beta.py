@@ -57,7 +57,7 @@ class _BetaFamily:
             stationarity = float(np.linalg.norm(implied - weights * (implied @ weights) / solution.norm**2))
             weights = weights * stretch
         elif solution.expansion is not None:
-            implied_norm = abs(solution.coefficients @ self._space.apply(solution.coefficients)) ** 0.5 / C
+            implied_norm = abs(float(solution.coefficients @ self._space.apply(solution.coefficients))) ** 0.5 / C
             stationarity = (2 * solution.duality_gap) ** 0.5 / C
         lower_bound = float((problem.sign * multipliers) @ problem.target) - radius * implied_norm
         judged = on_sphere(
@@ -159,7 +159,7 @@ class BetaClassification(_BetaFamily):
             default = (self._weight * self._y) @ (principal.values - np.average(principal.values, 0, self._weight))
             default = default / principal.spread**2
         at_limit = beta <= self.limit + 1e-9 and self.limit > self.beta_min + 1e-9
-        # At the limit the default start is the optimum, and in few dimensions the global search does better than starts.
+        # At the limit the default start is the optimum, and in few dimensions the global search needs no others.
         if at_limit or (search.n_starts is None and principal.rank <= min(_GLOBAL_RANK[search.scope], 6)):
             search = replace(search, n_starts=0)
         best = local.best([default, *self._previous_direction], search)
@@ -239,7 +239,7 @@ class BetaRegression(_BetaFamily):
             return None
         low, high = np.log(radius / slope) - 0.01, np.inf  # the norm is at most C times the slope at 0
         log_C, best = low + 0.5, None
-        history = []
+        history: list[tuple[float, float]] = []
         if self._previous is not None and self._previous.norm > 0:
             history.append((np.log(self._previous_C), np.log(self._previous.norm / radius)))
             log_C = max(history[0][0] - history[0][1], low)
@@ -249,9 +249,9 @@ class BetaRegression(_BetaFamily):
                 start = WarmStart(
                     self._previous.multipliers / (self._previous_C * problem.weight), self._previous.weights
                 )
-            close = bool(history) and abs(history[-1][1]) < 0.03
+            close = (bool(history) and abs(history[-1][1]) < 0.03) or high - low < 0.1 or len(history) > 8
             solution = solve_in(
-                space, problem.scaled(C), tol / 8 if close or high - low < 0.1 else max(tol, 1e-4), start
+                space, problem.scaled(C), tol / 8 if close else max(tol, 1e-4), start
             )
             if not solution.norm > 0:
                 return None
@@ -267,7 +267,7 @@ class BetaRegression(_BetaFamily):
                 return None
             if solution.relative_gap > 1e-3 or (not solution.converged and abs(miss) < 1e-5):
                 break
-            if abs(miss) > 1e-2 or close:
+            if close or (solution.norm - radius) ** 2 > 2 * solution.duality_gap:  # the side of the root is certain
                 low, high = (log_C, high) if miss < 0 else (low, log_C)
             log_C -= np.clip(miss / max(rate, 1e-6), -3, 3)
             if not low < log_C < high:

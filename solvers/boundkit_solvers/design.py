@@ -11,6 +11,10 @@ from .features import Features
 from .problem import HingeProblem
 
 
+POWER = 1.25
+ADD = 0.3
+
+
 class Design:
     def __init__(self, problem: HingeProblem, features: Features) -> None:
         self.problem, self.features = problem, features
@@ -24,7 +28,12 @@ class Design:
     def row_norms(self) -> Array:
         """The length of each row, with the offset scaled like a typical feature."""
         squared = self.features.squared_norms
-        return self.problem.spread(np.sqrt(squared + (squared.mean() / max(self.dimension, 1) or 1.0)))
+        return self.problem.spread(np.sqrt(squared + (np.median(squared[:: len(squared) // 200 + 1]) * ADD or squared.mean() or 1.0)))
+
+    @cached_property
+    def reach(self) -> Array:
+        """How much faster than a typical row each row's residual moves. Distances from the margin are in these units."""
+        return (self.row_norms / np.exp(np.log(self.row_norms[::7]).mean())) ** POWER
 
     def apply(self, z: Array) -> Array:
         return (

@@ -46,7 +46,7 @@ def interior_point(
     A, weight = problem.A, problem.weight
     shares, slacks = _centred(problem.target - A @ z, barrier)
     total_weight = 2 * weight.sum()
-    best, stalled = (z, shares[0], np.inf), 0
+    best, sparse, stalled = (z, shares[0], np.inf), None, 0
     for _ in range(_STEP_LIMIT):
         residuals, multipliers = problem.target - A @ z, weight * shares[0]
         dual_residual = problem.dual_residual(z, multipliers)
@@ -57,7 +57,7 @@ def interior_point(
             best, stalled = (z, shares[0], gap), 0
         elif best[2] < 1e-2 or barrier < 1e-14 * np.abs(residuals).mean():
             stalled += 1
-        if (gap <= tol and not exact) or gap <= min(tol, 1e-14) or stalled > _PATIENCE or not barrier > 1e-200:
+        if gap <= (min(tol, 1e-16) if exact else tol) or stalled > _PATIENCE or not barrier > 1e-200:
             break
 
         ratios = slacks / shares
@@ -68,10 +68,12 @@ def interior_point(
         # `growth` is each share's relative change; the predictor changes its slack by -1 - growth.
         step = solve(dual_residual + (curvature * residuals) @ A)
         growth = compliance * (residuals - A @ step) * _SIDES / shares
-        if exact and gap <= max(min(tol, 1e-7), 1e-10):
+        # A share that will vanish has a growth near -1, and one that will last a growth near 0.
+        if exact and (gap <= 1e-6 or (np.abs(np.abs(growth + 0.5) - 0.5).max() < 0.2 and gap < 0.1)):
             polished = _polish(problem, z, shares, growth > -0.5, curvature, solve)
-            if polished[2] <= min(tol, gap, 1e-10):
+            if polished[2] <= min(tol, 1e-10):
                 return polished
+            sparse = polished if polished[2] <= tol else sparse
         length = 1 / max(1.0, -growth.min(), 1 + growth.max())
         second_order = products * growth * (1 + growth)
         centring = (1 - length - length**2 * (second_order @ weight).sum() / (total_weight * barrier)) ** 3
@@ -84,7 +86,7 @@ def interior_point(
         length = 1 / max(1.0, -growth.min() / 0.995, -slack_growth.min() / 0.995)
         z = z + length * step
         shares, slacks = shares * (1 + length * growth), slacks * (1 + length * slack_growth)
-    return best
+    return sparse or best
 
 
 def _centred(residuals: Array, barrier: float) -> tuple[Array, Array]:
@@ -102,8 +104,9 @@ def _polish(
     free = lasting[0] & lasting[1]
     multipliers = problem.weight * np.where(free, shares[0], lasting[0])
     stiffness = curvature * free
-    for _ in range(3):
-        pull = stiffness * (problem.target - problem.A @ z)
+    for sweep in range(4):
+        # The stiffness magnifies rounding in the residuals, so the last sweeps only balance the multipliers.
+        pull = stiffness * (problem.target - problem.A @ z) if sweep < 3 else 0.0
         step = solve(problem.dual_residual(z, multipliers + pull))
         z, multipliers = z + step, multipliers + pull - stiffness * (problem.A @ step)
     multipliers = np.clip(multipliers, 0, problem.weight)

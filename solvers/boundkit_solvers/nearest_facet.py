@@ -36,7 +36,7 @@ def nearest_facet(search: SphereSearch, best: Candidate, tol: float, work_limit:
 
 
 class Hull:
-    """A growing convex hull around the origin whose facets are simplices. Facet f is the plane normals[:, f] . z = 1."""
+    """A growing hull around the origin, with simplices for facets. Facet f is the plane normals[:, f] . z = 1."""
 
     def __init__(self, dimension: int, radius: float) -> None:
         """Start as a regular simplex whose corners are at `radius`."""

@@ -13,35 +13,38 @@ from .solution import Solution, SolverStatus, assess_explicit, negligible_object
 _EXACT_BELOW = 1e-5
 _ROUND_LIMIT = 30
 LOG = []
+KEEP = 2
+BAND = 0.5
+MU = 0.25
 
 
 def solve_newton(problem: HingeProblem, features: Features, tol: float, start: Array | None = None) -> Solution:
     """Solve on explicit features. `start` holds the weights of a similar problem's answer."""
     design = Design(problem, features)
     n_rows = problem.n_rows
-    n_kept = int(max(2 * design.size + 200, np.sqrt(n_rows * design.size) / 2))
+    n_kept = int(max(KEEP * design.size + 200, np.sqrt(n_rows * design.size) / 2))
     floor = negligible_objective(problem, features.squared_norms)
     warm = None if start is None else _warm_start(design, start, n_kept)
     if n_rows <= 2 * n_kept:
         z, width = warm or (cold_start(design), cold_width(design))
         return _solve_whole(design, z, width / 2, floor, tol)
 
-    z, width = smooth(design, n_kept // 2, warm)
-    residuals = problem.sign * (problem.target - design.apply(z))
-    if tol >= _EXACT_BELOW or np.count_nonzero(np.abs(residuals) < width) > 2 * n_kept:
+    z, width = smooth(design, int(n_kept * BAND), warm)
+    distances = problem.sign * (problem.target - design.apply(z)) / design.reach
+    if tol >= _EXACT_BELOW or np.count_nonzero(np.abs(distances) < width) > 2 * n_kept:
         # A loose tolerance may be met already, and a band that would not shrink has been narrowed to nothing.
-        shares = np.clip(0.5 + residuals / (2 * width), 0, 1)
+        shares = np.clip(0.5 + distances / (2 * width), 0, 1)
         smoothed = assess_explicit(problem, features, z[: design.dimension], problem.weight * shares, tol)
         if smoothed.status is not SolverStatus.STEP_LIMIT:
             return smoothed
-    closeness, violating = np.abs(residuals) / design.row_norms, residuals > 0
+    closeness, violating = np.abs(distances), distances > 0
     kept = _smallest(closeness, n_kept)
     solution = None
     for _ in range(_ROUND_LIMIT):
         if kept.sum() > n_rows / 2 or not fits(kept.sum(), design.size):
             break
         reduced, row_of = _reduce(design, kept, violating, floor)
-        found, shares, gap = interior_point(reduced, z, width / 4, tol / 4, exact=tol < _EXACT_BELOW)
+        found, shares, gap = interior_point(reduced, z, width * MU, tol / 4, exact=tol < _EXACT_BELOW)
         solution = assess_explicit(problem, features, found[: design.dimension], problem.weight * shares[row_of], tol)
         residuals = problem.residuals(solution.scores, found[design.dimension :])
         crossed = ~kept & np.where(violating, residuals < 0, residuals > 0)
@@ -82,7 +85,7 @@ def _warm_start(design: Design, weights: Array, n_kept: int) -> tuple[Array, flo
     problem = design.problem
     scores = design.features.scores(weights)
     offsets = problem.best_offsets(scores)
-    distances = np.abs(problem.residuals(scores, offsets))
+    distances = np.abs(problem.residuals(scores, offsets)) / design.reach
     rank = min(2 * n_kept, problem.n_rows // 2)
     width = max(np.partition(distances, rank)[rank], 1e-3 * distances.mean())
     return np.concatenate([weights, offsets]), float(width) or cold_width(design)
@@ -101,15 +104,12 @@ def _reduce(design: Design, kept: Array, violating: Array, floor: float) -> tupl
     """
     problem = design.problem
     rows = np.flatnonzero(kept)
-    A, target, weight = (
-        design.rows(rows, problem.sign[rows]),
-        (problem.sign * problem.target)[rows],
-        problem.weight[rows],
-    )
+    sign = problem.sign[rows]
+    A, target, weight = design.rows(rows, sign), problem.target[rows] * sign, problem.weight[rows]
     row_of = np.cumsum(kept) - 1
     if len(rows) < problem.n_rows:
         kinds = np.where(kept, -1, 2 * violating + (problem.sign > 0))
-        merged = []
+        merged: list[tuple[Array, float, float]] = []
         for kind in range(4):
             members = kinds == kind
             if total := problem.weight @ members:

@@ -1,6 +1,7 @@
 """Newton systems of the form diag(penalty) + A' diag(curvature) A."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -23,7 +24,7 @@ def gram_of(rows: Callable[[slice], Array], n_rows: int, size: int) -> Array:
     pieces = tiles(n_rows, min(max(_TILE_ENTRIES // size, 2 * size), -(-n_rows // 2)))
 
     def part(number: int) -> Array:
-        return sum(block.T @ block for block in map(rows, pieces[number::_MOST_PARTS]))
+        return reduce(np.add, (block.T @ block for block in map(rows, pieces[number::_MOST_PARTS])))
 
     parts = in_parallel(part, range(min(len(pieces), _MOST_PARTS)), n_rows * size * (2 + size / 50))
     return sum(parts[1:], parts[0].astype(float, copy=False))
@@ -36,7 +37,7 @@ def weighted_gram(A: Array, curvature: Array) -> Array:
 
 
 def cholesky_solver(matrix: Array, diagonal: Array, jitter: float = 1e-15) -> LinearSolver:
-    """A solver for matrix + diag(diagonal). Jitter, relative to the diagonal, grows until the factorisation succeeds."""
+    """A solver for matrix + diag(diagonal). Jitter, relative to the diagonal, grows until it factors."""
     full = matrix.diagonal() + diagonal
     full[full == 0] = 1.0
     while True:

@@ -96,8 +96,11 @@ def _is_convex(loss: Polynomial, reach: float) -> bool:
 
 
 def _solve_on_columns(A: Array, risk: _Risk, tol: float, floor: float) -> Array:
-    """A primal-dual interior-point method for z = plus - minus, with the parts of the weights summing to 1 and those
-    of the last entry, the intercept, summing to 1. Both parts may be positive, so this covers the inside of the ball."""
+    """A primal-dual interior-point method for z = plus - minus.
+
+    The parts of the weights sum to 1, and so do those of the last entry, the intercept. Both parts of an entry may be
+    positive, so this covers the inside of the ball.
+    """
     size = A.shape[1]
     budgets = np.zeros((2, size))
     budgets[0, :-1], budgets[1, -1] = 1, 1

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class Principal:
         centred = centred - self._mean
         constant = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred)) <= 1e-13 * np.abs(self._mean)
         centred[:, constant] = 0
-        triangle = np.zeros((0, features.dimension))
+        triangle: Any = np.zeros((0, features.dimension))
         for tile in tiles(len(centred), max(4096, 4 * features.dimension)):
             triangle = np.linalg.qr(np.vstack([triangle, centred[tile]]), mode="r")
         span = _row_space(triangle, cutoff)
@@ -61,5 +62,5 @@ def _row_space(triangle: Array, cutoff: float) -> Array:
     if not lengths.any():
         return np.zeros((len(lengths), 0))
     _, singular, directions = np.linalg.svd(triangle / np.where(lengths > 0, lengths, 1), full_matrices=False)
-    rank = np.count_nonzero(singular > cutoff * singular[0])
+    rank = int((singular > cutoff * singular[0]).sum())
     return np.eye(rank) if rank == len(lengths) else np.linalg.qr((directions[:rank] * lengths).T)[0]

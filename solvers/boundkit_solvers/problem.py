@@ -137,8 +137,10 @@ class HingeProblem:
             shortfall = total - sign @ values
             direction = sign * np.sign(shortfall)
             room = np.minimum(values, weight - values)
-            if room.sum() < abs(shortfall) and abs(shortfall) > _TIE * 1e-2 * values.sum():
+            if room.sum() < abs(shortfall):
                 room = np.where(direction > 0, weight - values, values)
+                # A shortfall that is only rounding must not turn rows into support vectors.
+                room *= (values > 0) | (abs(shortfall) > max(_TIE * values.sum(), room @ (values > 0)))
             if room.any():
                 multipliers[rows] = values + direction * room * min(1.0, abs(shortfall) / room.sum())
         return multipliers

@@ -1,6 +1,7 @@
 """The SMO engine: pair steps within blocks of the worst rows, with kernel entries computed as they are needed."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -53,6 +54,7 @@ class Smo:
         self.last_block = np.zeros(problem.n_rows, np.intp)
         self.values = self._feasible_start() if start is None else problem.sign * problem.feasible(start)
         self.rough = True
+        self.luck = 1e-3 + np.random.default_rng(0).random(problem.n_rows + 1024) ** _LUCK
         self.known = np.zeros(problem.n_points), np.zeros(problem.n_points)  # coefficients, and their scores
         self.block_cache: tuple[Indices, Array, float] | None = None
 
@@ -140,20 +142,23 @@ class Smo:
     def _choose_block(self, active: Indices, rise: Array, fall: Array, group: Indices) -> Indices:
         """The free rows that waited longest, and the worst violators at both ends of each group."""
         self.rounds += 1
-        if len(active) <= 1.5 * self.block_size:
+        LOG["active"] = LOG.get("active", 0) + len(active)
+        if len(active) <= _WHOLE * self.block_size:
             chosen = np.ones(len(active), bool)
         else:
             chosen = np.zeros(len(active), bool)
             free = np.flatnonzero((rise > -np.inf) & (fall > -np.inf))
-            if len(free) > 0.55 * self.block_size:
+            if len(free) > _GROW * self.block_size:
                 self.block_size = min(int(1.25 * self.block_size), _LARGEST_BLOCK)
-            chosen[free[_greatest(self.last_block[active[free]], int(0.6 * self.block_size))]] = True
+            chosen[free[_greatest(self.last_block[active[free]], int(_FREE * self.block_size))]] = True
             n_groups = max(len(self.problem.totals), 1)
             share = (self.block_size - chosen.sum()) // (2 * n_groups)
             for number in range(n_groups):
                 candidates = np.flatnonzero((group == number) & ~chosen)
                 for urge in (rise[candidates], fall[candidates]):
-                    worst = _greatest(urge, share)
+                    # The very worst rows crowd together and few of them need to move, so chance spreads the choice.
+                    luck = self.luck[self.rounds % 1024 :][: len(urge)]
+                    worst = _greatest(urge * luck, share)
                     chosen[candidates[worst[urge[worst] > -np.inf]]] = True
         block = active[chosen]
         self.last_block[block] = self.rounds
@@ -186,6 +191,7 @@ class Smo:
         )  # fmt: skip
         self.work += _ROUND_WORK + steps * (len(block) / 2 + 50)
         LOG["steps"] = LOG.get("steps", 0) + steps
+        LOG["lanes"] = LOG.get("lanes", 0) + steps * len(block)
         LOG["rounds"] = self.rounds
         self.values[block] = (scaled * unit)[: len(block)]
         top, bottom = _extremes(single, scaled < upper, scaled > lower, group_ends)
@@ -209,6 +215,10 @@ class Smo:
 
 _SHRINK = 1.0
 _INNER = 0.1
+_LUCK = 20
+_GROW = 0.55
+_FREE = 0.6
+_WHOLE = 1.5
 
 
 def _greatest(values: Array, count: int) -> Indices:
@@ -217,7 +227,7 @@ def _greatest(values: Array, count: int) -> Indices:
 
 def _extremes(gradient: Array, can_rise: Array, can_fall: Array, group_ends: Indices) -> tuple[Array, Array]:
     """Per group, the greatest gradient among rows that can rise and the least among those that can fall."""
-    parts = [slice(start, stop) for start, stop in zip(group_ends, group_ends[1:], strict=False)]
+    parts = [slice(start, stop) for start, stop in pairwise(group_ends)]
     top = [gradient[part].max(where=can_rise[part], initial=-np.inf) for part in parts]
     bottom = [gradient[part].min(where=can_fall[part], initial=np.inf) for part in parts]
     return np.array(top, dtype=float), np.array(bottom, dtype=float)

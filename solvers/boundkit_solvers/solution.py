@@ -112,7 +112,7 @@ def assess(
     loss = float(problem.totals @ offsets + hinge.sum())
     objective = problem.penalty * squared_norm / 2 + loss
     gap = float((hinge - multipliers * residuals).sum()) + mismatch
-    relative_gap = gap / max(abs(objective), floor) if gap else 0.0
+    relative_gap = gap / max(abs(objective), floor, 1e-300)
     status = SolverStatus.CONVERGED if relative_gap <= tol else SolverStatus.STEP_LIMIT
     if problem.penalty and problem.is_homogeneous and gap - objective <= floor:
         status = SolverStatus.DEGENERATE

@@ -1,7 +1,7 @@
 """The least loss over weights of one given norm: the result record, and the search where that is not convex."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -56,7 +56,7 @@ def on_sphere(
     scale = max(abs(judged.loss), 1e-5 * float(scores.std()), 1e-300)
     # A convex answer must close the gap; for a nonconvex one the most that can be asked is the KKT conditions.
     converged = (gap if convex else judged.duality_gap + stationarity * radius) <= tol * scale or gap <= tol * scale
-    fields = vars(judged) | {
+    fields: dict[str, Any] = vars(judged) | {
         "coefficients": judged.coefficients / (norm_multiplier or np.inf),
         "norm": radius,
         "duality_gap": gap,
