@@ -39,6 +39,7 @@ MAX_RUN_WORK = WORK / 100
 ROW_WORK, ENTRY_WORK = 10_000, 0.05
 LEADERS = 6
 GLANCE_ROWS = 400
+CLEAR_GAP = 0.05
 
 
 @dataclass(frozen=True, repr=False)
@@ -132,6 +133,11 @@ class _Record:
     @property
     def pressure(self) -> float:
         return self.total_pressure / self.tally.trials
+
+    @property
+    def gap(self) -> float:
+        """By how much the worst run failed."""
+        return -min([0.0, *self.tally.slacks])
 
 
 @dataclass
@@ -237,27 +243,28 @@ class _Search:
         return None
 
     def _shrunk(self, confirmed: _Record) -> Counterexample:
-        point, limit = confirmed.point, self.spent + WORK / 5
-        wanted = max(min(0.5, confirmed.tally.rate), (confirmed.tally.rate + self.delta) / 2)
-        tried = {point}
-        while self.spent < limit:
-            candidate = next((simpler for simpler in point.simpler() if simpler not in tried), None)
-            if candidate is None:
-                break
-            tried.add(candidate)
-            if self._fails_often(candidate, wanted):
-                point = candidate
-        record = confirmed if point == confirmed.point else self._confirm(point, SHRINKING_LEVEL) or confirmed
+        """The simplest point found at which the claim still fails often, and by a gap that a reader can see."""
+        best, limit = confirmed, self.spent + WORK / 5
+        rate = max(min(0.5, confirmed.tally.rate), (confirmed.tally.rate + self.delta) / 2)
+        # A first find tends to lie where the claim only just fails, and more features often widen the gap.
+        wider = best.point.scaled(1, 4)
+        if best.gap < CLEAR_GAP and self._work(wider) < MAX_RUN_WORK / 10:
+            best = self._still_failing(wider, rate, 2 * best.gap) or best
+        gap, tried = min(CLEAR_GAP, best.gap / 2), {best.point}
+        while self.spent < limit and (point := next((p for p in best.point.simpler() if p not in tried), None)):
+            tried.add(point)
+            best = self._still_failing(point, rate, gap) or best
+        record = confirmed if best is confirmed else self._confirm(best.point, SHRINKING_LEVEL) or confirmed
         assert record.example is not None
         tally = record.tally
         return replace(record.example, failures=tally.failures, trials=tally.trials, p_value=tally.p_value)
 
-    def _fails_often(self, point: Point, wanted: float) -> bool:
+    def _still_failing(self, point: Point, rate: float, gap: float) -> _Record | None:
         record = _Record(point, Tally(self.delta))
         while record.tally.failures < 8:
-            if self._try(record).tally.failures + 1.5 < wanted * record.tally.trials:
-                return False
-        return record.tally.rate >= wanted
+            if self._try(record).tally.failures + 1.5 < rate * record.tally.trials:
+                return None
+        return record if record.tally.rate >= rate and record.gap >= gap else None
 
     def _try(self, record: _Record) -> _Record:
         """One more draw. A draw on which the claim gives no number counts in its favour."""
@@ -270,7 +277,7 @@ class _Search:
             risk = run.exact_risk or self._measured_risk(run, bound)
             trial = risk.judge(bound)
             record.total_pressure += _pressure(run, risk.value, bound)
-            if trial.slack is not None and trial.slack < min([0, *record.tally.slacks]):
+            if trial.slack is not None and -trial.slack > record.gap:
                 record.example = _example(run, bound)
         record.tally.add(trial)
         self.seen.add(trial)
