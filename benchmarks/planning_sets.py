@@ -1,7 +1,7 @@
 """The data sets of the planning benchmarks.
 
 The split was fixed before the forecaster was designed. Its constants were fitted on the sources of DESIGN and on
-synthetic data; UNSEEN was first run once they were frozen.
+synthetic data; no choice was made from results on UNSEEN.
 """
 
 from dataclasses import dataclass
@@ -48,3 +48,12 @@ UNSEEN = {
     "page-blocks": Task("page-blocks0", 3),
     "mushroom": Task("mushroom", 3),
 }
+
+# For DegreeSearchCV: sets that leave test rows beside 5,000 for training. The race was tuned on the first group.
+SEARCH_DESIGN = {
+    "twonorm": Task("twonorm", 3),
+    "ring": Task("ring", 3),
+    "magic": Task("magic", 3),
+    "letter-8": DESIGN["letter-8"],
+}
+SEARCH_UNSEEN = {name: UNSEEN[name] for name in ("penbased", "satimage", "marketing", "texture")}

@@ -5,8 +5,9 @@ Past the largest size m, the validation error v falls towards a floor, Kon's J_k
     error(n) = floor + (v - floor) (m / n)^RATE
 
 Two things separate v from the floor. Overfitting shows as the gap to the training error. More rows close most of a
-small gap, but little of a wide one unless the validation curve is falling fast. Regularisation fades too, since the loss is a sum
-over rows and n rows at C weigh as much as m rows at C n / m; a solve at a larger C shows what that brings.
+small gap, but little of a wide one unless the validation curve is falling fast. Regularisation fades too, since the
+loss is a sum over rows and n rows at C weigh as much as m rows at C n / m; a solve at a larger C shows what that
+brings.
 
 The constants were fitted on the design sets of benchmarks/planning_sets.py.
 """
@@ -19,6 +20,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, ndtri
 
+from boundkit.planning.calibration import calibrated_error
 from boundkit.planning.inputs import Array, Indices
 from boundkit.planning.jobs import Measures
 from boundkit.planning.records import Candidate
@@ -27,12 +29,13 @@ LEVEL = 0.9
 LOOK_AHEAD = 4  # the factor in C that _FADING refers to
 
 _RATE = 0.65
-# The log-odds of the share of the gap that closes: a base, less for a wide gap, and more for a slope past the steep one.
+# The log-odds of the share of the gap that closes: a base, less for a wide gap, and more for a steep slope.
 _SHARE, _SHARE_PER_GAP, _SHARE_PER_SLOPE, _STEEP = 1.0, -2.0, 30.0, 0.12
 _FADING, _FADING_NOISE = 3.6, 0.94  # the noise is over the root of the number of rows
 _CALIBRATION_ROWS = 400  # at which a count of errors and the calibrated estimate weigh the same
 _DOUBT_RATE = 0.25  # doubt about the floor comes in more slowly than the floor itself
 _DOUBT_PER_GAP = 0.22
+_FEWEST_ERRORS = 0.83  # puts the upper end for no errors in n rows at the exact 3/n
 _NEW_SAMPLE_NOISE = 0.7  # of a model trained on n other rows, relative to the noise of n test rows
 
 
@@ -78,7 +81,7 @@ class Curve:
         levels, counted = self.validation_error, self.validation_error[-1]
         if counted:
             margins = np.concatenate([cell["margins"] for cell in self.cells[self.top].values()])
-            levels = levels * (1 + self.calibration_weight * (_calibrated_error(margins) / counted - 1))
+            levels = levels * (1 + self.calibration_weight * (calibrated_error(margins, len(self.rows)) / counted - 1))
         return np.maximum.accumulate([*levels[::-1].clip(max=1), self.baseline_error])[::-1]
 
     @cached_property
@@ -98,10 +101,11 @@ class Curve:
     def interval(self, n: ArrayLike, of_mean: bool = False) -> tuple[Array, Array]:
         """The 90% interval for the error of a model trained on n rows, or for its mean over such samples."""
         n = np.asarray(n, dtype=float)
-        centre = _angle(self.error(n))
+        error = self.error(n)
         noise = (1 / len(self.rows) + (0 if of_mean else _NEW_SAMPLE_NOISE**2 / n)) / 4
         reach = ndtri((1 + LEVEL) / 2) * np.sqrt(noise + self._doubt(n) ** 2)
-        low, high = np.sin(np.clip([centre - reach, centre + reach], 0, np.pi / 2)) ** 2
+        ends = _angle(error) - reach, _angle(np.maximum(error, _FEWEST_ERRORS / len(self.rows))) + reach
+        low, high = np.sin(np.clip(ends, 0, np.pi / 2)) ** 2
         return low, high
 
     def error_doubt(self, n: int) -> float:
@@ -132,17 +136,6 @@ class Curve:
     def _log_ratio(self, before: float, after: float) -> float:
         one_row = 1 / len(self.rows)
         return math.log((before + one_row) / (after + one_row))
-
-
-def _calibrated_error(margins: Array) -> float:
-    """The mean chance of a mistake, under a logistic law for that chance that is fitted to the held-out margins."""
-    scaled = np.clip(margins.astype(float) / (np.median(np.abs(margins)) + 1e-12), -2, 2)
-    sharpness = 1.0
-    for _ in range(12):
-        doubt = expit(-sharpness * scaled)
-        step = scaled @ doubt / (scaled**2 @ (doubt * (1 - doubt)) + 1e-9)
-        sharpness = np.clip(sharpness + step, 0, 30)
-    return float(expit(-sharpness * np.abs(scaled)).mean())
 
 
 def _angle(error: ArrayLike) -> Array:

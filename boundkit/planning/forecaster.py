@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from boundkit.planning.curves import Curve
 
 @dataclass(frozen=True)
 class Choice:
-    curve: Curve  # of the lowest tied degree
+    curve: Curve
     tied: tuple[int, ...]  # degrees within one standard error of the least forecast
 
 
@@ -30,10 +31,18 @@ class Forecaster:
         return min(self.of_degree(degree), key=lambda curve: float(curve.error(n)))
 
     def choose(self, n: float) -> Choice:
+        """The lowest of the degrees that are tied for the least forecast."""
         errors = {curve: float(curve.error(n)) for curve in (self.best(n, degree) for degree in self.degrees)}
         leader = min(errors, key=errors.__getitem__)
         tied = [curve for curve in errors if errors[curve] - errors[leader] <= self.standard_error(curve, leader)]
-        return Choice(tied[0], tuple(curve.candidate.degree for curve in tied))
+        # More rows are no reason to give up a degree that is still as good as any.
+        present = self._present_degree if n > self.n_samples else 0
+        chosen = next((curve for curve in tied if curve.candidate.degree >= present), tied[0])
+        return Choice(chosen, tuple(curve.candidate.degree for curve in tied))
+
+    @cached_property
+    def _present_degree(self) -> int:
+        return self.choose(self.n_samples).curve.candidate.degree
 
     def forecast(self, n: int, degree: int | None = None) -> Forecast:
         """For this degree, or for the chosen one."""
@@ -41,7 +50,13 @@ class Forecaster:
         curve = choice.curve if degree is None else self.best(n, degree)
         low, high = curve.interval(n)
         return Forecast(
-            n, *astuple(curve.candidate), float(curve.error(n)), float(low), float(high), choice.tied, n / curve.top
+            n,
+            **asdict(curve.candidate),
+            error=float(curve.error(n)),
+            low=float(low),
+            high=float(high),
+            tied=choice.tied,
+            extrapolation=n / curve.top,
         )
 
     def standard_error(self, first: Curve, second: Curve) -> float:

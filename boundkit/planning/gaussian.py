@@ -70,8 +70,8 @@ class GaussianAnalysis(Result):
 
     def notes(self) -> list[str]:
         notes = [
-            f"Risk weighs the share of class {self.classes[1]!r} that is missed by {format_number(self.beta)}, and that "
-            f"of class {self.classes[0]!r} by {format_number(1 - self.beta)}.",
+            f"Risk weighs the share of class {self.classes[1]!r} that is missed by {format_number(self.beta)}, and "
+            f"that of class {self.classes[0]!r} by {format_number(1 - self.beta)}.",
             f"The covariance contrast is {format_number(self.covariance_contrast)}. At 0 the optimal surface is flat.",
         ]
         if self.held_out is not None:
@@ -85,7 +85,7 @@ class GaussianAnalysis(Result):
 def gaussian_analysis(
     X: ArrayLike, y: ArrayLike, costs: Mapping[Any, float] | None = None, random_state: int | None = 0
 ) -> GaussianAnalysis:
-    """Fit a Gaussian to each of two classes. `costs` maps a label to the cost of missing one of its rows (default 1)."""
+    """Fit a Gaussian to each of two classes. `costs` maps a label to the cost of missing a row of it (default 1)."""
     data = Data.of(X, y)
     classes, counts = tuple(data.classes.tolist()), np.bincount(data.labels)
     if len(classes) != 2:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import astuple, dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -141,7 +141,7 @@ def _learning_curve(forecaster: Forecaster, degree: int, n_samples: int, sizes: 
     bands = np.array([[setting.error(sizes), *setting.interval(sizes)] for setting in settings])
     error, low, high = bands[bands[:, 0].argmin(axis=0), :, np.arange(len(sizes))].T.tolist()
     return LearningCurve(
-        *astuple(curve.candidate),
+        **asdict(curve.candidate),
         dimension=curve.dimension,
         sizes=curve.sizes,
         train_error=tuple(curve.train_error.tolist()),

@@ -8,7 +8,6 @@ from boundkit.planning.answers import ERROR_STYLES, FAR, count, percent, span
 from boundkit.planning.criteria import CRITERIA
 from boundkit.planning.records import CriterionCurve, Takeover
 from boundkit.result import NumberStyle, Table, plain_fields
-from boundkit.rounding import format_number
 from boundkit.status import Status
 
 if TYPE_CHECKING:
@@ -124,7 +123,7 @@ def _criterion_row(plan: Plan, name: str) -> dict[str, object]:
         "criterion": name,
         "now": now or _VACUOUS,
         "at_10x": later or _VACUOUS,
-        "takeovers": "; ".join(changes) or f"none up to {_rough(plan.sizes[-1])} rows",
+        "takeovers": "; ".join(changes) or "none",
         "status": curve.status,
     }
 
@@ -134,7 +133,7 @@ def _takeover(takeover: Takeover) -> str:
 
 
 def _rough(n: int) -> str:
-    return format_number(float(f"{n:.2g}"))
+    return count(float(f"{n:.2g}"))
 
 
 def _error_split(plan: Plan) -> Table:
@@ -143,14 +142,14 @@ def _error_split(plan: Plan) -> Table:
             "degree": curve.degree,
             "coefficients": curve.dimension,
             "floor": curve.floor,
-            "approximation_error": curve.approximation_error,
-            "information_error": curve.information_error,
+            "approximation_error": round(curve.approximation_error, 4),
+            "information_error": round(curve.information_error, 4),
             "status": Status.ESTIMATE,
         }
         for curve in plan.curves
     ]
     title = "What a better degree would remove (approximation), and what more rows would (information)"
-    return Table(title, rows, _percents("floor", "approximation_error", "information_error"))
+    return Table(title, rows, _percents("floor", "approximation_error", "information_error"), detail=True)
 
 
 def _measurements(plan: Plan) -> Table:

@@ -11,7 +11,7 @@ from boundkit.planning.study import Cell, Study
 _FIRST_ROWS, _FIRST_SHARE = 200, 1 / 50  # the race starts on at least this many rows, and this share of them
 _VALIDATION_ROWS = 1500  # splits are added until a size is judged on about this many
 # A rival stays while its forecast, lowered by so many standard errors, beats the choice by the gain.
-_OPTIMISM, _LEAST_GAIN = 0.5, 0.002
+_OPTIMISM, _LEAST_GAIN = 0.3, 0.002
 
 
 def race(study: Study) -> Candidate:

@@ -91,8 +91,9 @@ class Runner:
         # A failure may not recur, so it is tried again on resuming.
         if (path := self._path(job)) is None or len(measures) < len(outcomes):
             return
+        columns: Measures = {name: [each[name] for each in measures] for name in measures[0]}
         with NamedTemporaryFile(dir=path.parent, suffix=".part", delete=False) as file:
-            np.savez(file, **{name: [each[name] for each in measures] for name in measures[0]})
+            np.savez(file, **columns)
         os.replace(file.name, path)
 
 

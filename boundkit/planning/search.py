@@ -67,7 +67,7 @@ class DegreeSearchCV(ClassifierMixin, BaseEstimator):
         self.best_estimator_ = pipeline.fit(data.X, y)
         self.best_degree_, self.best_params_, self.classes_ = best.degree, asdict(best), model.classes_
         self._study = study
-        vars(self).pop("plan_", None)
+        self.__dict__.pop("plan_", None)
         return self
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import astuple
+from dataclasses import asdict
 
 import numpy as np
 
@@ -53,7 +53,8 @@ def cheapest(forecaster: Forecaster, target: float, label_price: float, second_p
         if (n := _least_rows(lambda n: bool(curve.error(n) <= target))) is None:
             return None
         seconds = _solve_seconds(curve, n)
-        return Option(*astuple(curve.candidate), n, seconds, label_price * n + second_price * seconds, n / curve.top)
+        cost = label_price * n + second_price * seconds
+        return Option(**asdict(curve.candidate), n=n, seconds=seconds, cost=cost, extrapolation=n / curve.top)
 
     floor = forecaster.forecast(UNLIMITED).error
     # Below this floor lie only degrees that the data cannot tell from the chosen one, as sample_size also finds.
@@ -62,8 +63,8 @@ def cheapest(forecaster: Forecaster, target: float, label_price: float, second_p
     for found in sorted(filter(None, map(option, curves)), key=lambda found: (found.cost, found.degree)):
         best.setdefault(found.degree, found)
     options = tuple(best.values())
-    winner = (options[0].n, options[0].degree, options[0].cost) if options else (None, None, None)
-    return Purchase(target, label_price, second_price, *winner, options, floor)
+    n, degree, cost = (options[0].n, options[0].degree, options[0].cost) if options else (None, None, None)
+    return Purchase(target, label_price, second_price, n, degree, cost, options, floor)
 
 
 def _least_rows(reached: Callable[[int], bool]) -> int | None:

@@ -53,7 +53,7 @@ class Study:
         return successes
 
     def ahead_of(self, candidate: Candidate) -> Candidate:
-        """The candidate with a larger C that shows what weaker regularisation brings: one of the grid if that serves."""
+        """The same with a larger C, to show what weaker regularisation brings: one of the grid if that serves."""
         near = [other.C for other in self.design.candidates if 2 <= other.C / candidate.C <= _FARTHEST_LOOK]
         fallback = LOOK_AHEAD * candidate.C
         return replace(candidate, C=min(near, key=lambda C: abs(math.log(C / fallback)), default=fallback))
@@ -68,7 +68,7 @@ class Study:
     def _curve(self, candidate: Candidate) -> Curve:
         by_size = dict(sorted(self._measures[candidate].items()))
         top = max(by_size)
-        wrong, seen = np.zeros((2, len(self.design.data.labels)), np.float32)
+        wrong, seen = np.zeros((2, len(self.design.data.labels)))
         for split, measures in by_size[top].items():
             rows = self.design.rows(top, split)[1]
             wrong[rows] += measures["wrong"]
