@@ -35,6 +35,7 @@ for n in (400, 4000):
         )
 
 print()
-print(plan.sample_size(0.08).answer())
-print(plan.sample_size(0.01).answer())
+for target in (0.2, 0.08, 0.01):
+    size = plan.sample_size(target)
+    print(size.answer(), *size.notes()[:1] if size.n is None else ())
 plan.plot().figure.savefig("known_degree.png", bbox_inches="tight")

@@ -99,9 +99,10 @@ class SampleSize(Result):
     def answer(self) -> str:
         target = percent(self.target_error)
         if self.n is None or self.low is None:
+            verb = "looks" if self.floor_low < self.target_error else "is"
             return (
-                f"An error of {target} is out of reach for these degrees: with unlimited rows the forecast levels off "
-                f"at {percent(self.floor)} ({span(self.floor_low, self.floor_high)})."
+                f"An error of {target} {verb} out of reach for these degrees: with unlimited rows the forecast levels "
+                f"off at {percent(self.floor)} ({span(self.floor_low, self.floor_high)})."
             )
         upper = f"to {count(self.high)}" if self.high else "upward; it may never be reached"
         return (

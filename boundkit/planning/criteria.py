@@ -18,7 +18,7 @@ from boundkit.planning.study import Study
 from boundkit.status import Status
 from boundkit.theory.catalogue import formula
 from boundkit.theory.checks import suggestion
-from boundkit.theory.tails import MAX_ROWS, compression_bound
+from boundkit.theory.tails import compression_bound
 
 CRITERIA = ("forecast", "vapnik", "cvar", "polynomial_loss", "compression")
 ON_REQUEST = ("cvar", "polynomial_loss")  # these need solves of their own
@@ -27,6 +27,7 @@ _BETA_SHARES = (0.05, 0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.86, 0.9, 0.93, 0.95, 0.97
 _WEIGHT_BOUNDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 _EXTRA_ROWS = 4000
 _EXPLICIT_ENTRIES = 20_000_000
+_COMPRESSION_ROWS = 10**6  # here the bound is within about 0.2 points of the kept share, and more rows only cost time
 _TAKEOVER_PRECISION = 1.02
 
 
@@ -137,11 +138,10 @@ def _vapnik(constants: dict[str, float] | None, n: Array) -> Array:
 
 
 def _compression(curves: Sequence[Curve], delta: float, n: Array) -> Array:
-    n = np.minimum(n, MAX_ROWS)  # the bound has met the kept share long before
-    kept = np.ceil(np.min([_kept_rows(curve, n) for curve in curves], axis=0))
-    return np.array(
-        [compression_bound(int(min(count, rows)), int(rows), delta) for count, rows in zip(kept, n, strict=True)]
-    )
+    shares = np.min([_kept_rows(curve, n) for curve in curves], axis=0) / n
+    rows = np.minimum(n, _COMPRESSION_ROWS)
+    kept = np.minimum(np.ceil(shares * rows), rows)
+    return np.array([compression_bound(int(count), int(size), delta) for count, size in zip(kept, rows, strict=True)])
 
 
 def _kept_rows(curve: Curve, n: Array) -> Array:
