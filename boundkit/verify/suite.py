@@ -37,6 +37,7 @@ class Finding:
     passed: bool
     statement: str
     failures: int | None = None
+    error: str | None = None
     counterexample: Counterexample | None = None
 
 
@@ -56,7 +57,8 @@ class SuiteReport(Result):
         parts = [
             _sentence("Refuted", _with(sound, Verdict.REFUTED)),
             _sentence("Vacuous in every trial, so not tested", _with(sound, Verdict.VACUOUS)),
-            _sentence("Known to be false, but not refuted", [finding for finding in known if not finding.passed]),
+            _sentence("Known to be false, but not refuted", [f for f in known if f.verdict is not Verdict.REFUTED]),
+            _sentence("Raised an error", [finding for finding in self.findings if finding.error]),
             _count(_with(sound, Verdict.NOT_REFUTED), "{} claim was not refuted.", "{} claims were not refuted."),
             _count(
                 _with(known, Verdict.REFUTED),
@@ -84,7 +86,8 @@ class SuiteReport(Result):
             if (example := finding.counterexample) is not None
         ]
         slack = "Slack is how far a typical trial was from failing: bound minus truth, or the unused tolerance."
-        return [*examples, slack, NOT_A_PROOF]
+        errors = [f"{finding.claim}: {finding.error}" for finding in self.findings if finding.error]
+        return [*examples, *errors, slack, NOT_A_PROOF]
 
 
 def run_suite(
@@ -134,12 +137,12 @@ def _run(tasks: Mapping[str, Callable], n_jobs: int, progress: Progress | None) 
 def _check_theorem(name: str, effort: int, random_state: int) -> Finding:
     checks = {check.name: check for check in all_checks()}
     check = checks[name]
-    tally = check.run(effort * check.trials, random_state)
+    tally, error = check.run(effort * check.trials, random_state)
     verdict = tally.verdict(FALSE_ALARM / len(checks))
-    passed = verdict is (Verdict.NOT_REFUTED if check.holds else Verdict.REFUTED)
+    passed = error is None and verdict is (Verdict.NOT_REFUTED if check.holds else Verdict.REFUTED)
     # One failure refutes a statement that must always hold, so its worst trial is the telling one.
     slack = min(tally.slacks) if tally.failures and not check.delta else tally.slack
-    return Finding(name, verdict, tally.trials, slack, check.holds, passed, check.statement, tally.failures)
+    return Finding(name, verdict, tally.trials, slack, check.holds, passed, check.statement, tally.failures, error)
 
 
 def _check_user_claim(name: str, claim: Claim, path: Path, effort: int, random_state: int) -> Finding:
@@ -148,7 +151,9 @@ def _check_user_claim(name: str, claim: Claim, path: Path, effort: int, random_s
     except Exception as error:
         raise ValueError(f"claim={name!r} in {path} cannot be checked. {describe(error, path)}") from error
     example, statement = report.counterexample, (claim.__doc__ or "").strip().partition("\n")[0]
-    return Finding(name, report.verdict, report.trials, report.slack, True, example is None, statement, None, example)
+    return Finding(
+        name, report.verdict, report.trials, report.slack, True, example is None, statement, counterexample=example
+    )
 
 
 def _with(findings: Sequence[Finding], verdict: Verdict) -> list[Finding]:

@@ -20,7 +20,8 @@ CHECKS = {check.name: check for check in all_checks()}
 def test_each_check_reaches_its_verdict(name):
     """The whole check where it must refute; a fifth of it, for speed, where it must not."""
     check = CHECKS[name]
-    tally = check.run(max(2, check.trials // 5) if check.holds else check.trials, random_state=0)
+    tally, error = check.run(max(2, check.trials // 5) if check.holds else check.trials, random_state=0)
+    assert error is None
     assert tally.verdict(1e-5) == ("not refuted" if check.holds else "refuted")
 
 
@@ -35,6 +36,13 @@ def test_report():
     assert report["kon-thm-5.7-as-printed"].slack < 0 < report["kon-thm-5.7-repaired"].slack
     assert json.loads(json.dumps(report.to_dict(), allow_nan=False))["passed"] is True
     assert not re.search(r"\bproved\b", str(report))
+
+
+def test_an_error_in_the_code_under_test_fails_its_check_only(monkeypatch):
+    monkeypatch.setattr(bk, "tail_sets", lambda *_: 1 / 0)
+    report = run_suite(only=["prop-3.1", "sandwich"])
+    assert [finding.passed for finding in report.findings] == [True, False]
+    assert "Trial 0 raised ZeroDivisionError" in report.notes()[0]
 
 
 def test_parallel_and_thorough_runs_agree_with_serial_ones():

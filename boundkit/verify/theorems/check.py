@@ -42,20 +42,22 @@ class Check:
     delta: float = 0.0
     holds: bool = True
 
-    def run(self, trials: int, random_state: int) -> Tally:
-        """Independent trials. Each has its own seed, so no result depends on which other checks run."""
-        tally = Tally(self.delta)
+    def run(self, trials: int, random_state: int) -> tuple[Tally, str | None]:
+        """Independent trials, and the first error that the code under test raised in one, if any.
+
+        Each trial has its own seed, so no result depends on which other checks run.
+        """
+        tally, first_error = Tally(self.delta), None
         for index in range(trials):
             seed = [random_state, zlib.crc32(self.name.encode()), index]
             try:
                 # The checks ask for tolerances near rounding, and judge the answers themselves.
                 with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                     slacks = list(self.trial(np.random.default_rng(seed)))
-            except Exception as error:
-                error.add_note(f"This happened in trial {index} of {self.name}, with random_state={random_state}.")
-                raise
+            except (ArithmeticError, ValueError, RuntimeError) as error:
+                slacks, first_error = [], first_error or f"Trial {index} raised {type(error).__name__}: {error}"
             tally.add(Trial(float(np.min(slacks)) if slacks else None))
-        return tally
+        return tally, first_error
 
 
 def check(name: str, trials: int, delta: float = 0.0, holds: bool = True) -> Callable[[TrialFunction], Check]:
