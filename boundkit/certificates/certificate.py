@@ -136,7 +136,8 @@ class Certificate(Result):
         if self.threshold is not None:
             subject = f"chance of an error above {format_number(self.threshold, 'number_up')}"
         if self.method == NO_METHOD:
-            return f"These rows give no bound below 100% on the model's {subject}. Held-out rows would give one."
+            why = self.rows[0].reason if self.n_test else "Held-out rows would give one."
+            return f"These rows give no bound below 100% on the model's {subject}. {why}"
         confidence = (100 - 100 * Decimal(str(self.delta))).normalize()
         level = f"{confidence:f}%" if self.delta >= 1e-6 else f"1 - {self.delta}"
         risk = format_number(self.risk, "percent_up")

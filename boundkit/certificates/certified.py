@@ -11,16 +11,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, indexable
 
-from boundkit.certificates import held_out
 from boundkit.certificates.arrays import take
-from boundkit.certificates.catalogue import TEST_SET, as_row
-from boundkit.certificates.certificate import Row
-from boundkit.certificates.certify import assemble
-from boundkit.certificates.freshness import Tally
+from boundkit.certificates.certify import certify_unseen
 from boundkit.certificates.inputs import Options, Sample, labelled, require_between
-from boundkit.certificates.outcome import Outcome
 from boundkit.certificates.repeats import fingerprints, looks_oversampled
-from boundkit.certificates.summary import OVERSAMPLED, summarise
+from boundkit.certificates.summary import OVERSAMPLED
 from boundkit.theory.checks import exact_fraction
 
 
@@ -65,14 +60,11 @@ class _Certified(MetaEstimatorMixin, BaseEstimator):
         parts = {name: _cut(value, fitted_on, len(rows)) for name, value in fit_params.items()}
         self.estimator_ = clone(self.estimator).fit(training.X, training.y, **parts)
 
-        summary = summarise(self.estimator_, regression, options, training, test, trusted=True)
-        evaluated: tuple[Row, Outcome | None]
-        if not self.allow_repeats and looks_oversampled(X, fingerprints(X), rows.y):
-            evaluated = Row(TEST_SET.name, None, None, OVERSAMPLED.format("X")), None
-        else:
-            outcome = held_out.from_tally(Tally(int(summary.test_mistakes.sum()), held, 0), math.log(self.delta))
-            evaluated = as_row(TEST_SET.name, outcome, self.delta), outcome
-        self.certificate_ = assemble(summary, [evaluated])
+        prints = fingerprints(X)
+        self._training_fingerprints = prints[fitted_on]  # so that `certify` can tell these rows from fresh ones
+        oversampled = not self.allow_repeats and looks_oversampled(X, prints, rows.y)
+        refusal = OVERSAMPLED.format("X") if oversampled else None
+        self.certificate_ = certify_unseen(self.estimator_, regression, options, test, training, refusal=refusal)
         return self
 
     def predict(self, X: Any) -> Any:

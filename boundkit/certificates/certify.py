@@ -1,13 +1,15 @@
 """`certify`: a bound on a fitted model's true risk."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 
-from boundkit.certificates import catalogue, description, explanation
+from boundkit.certificates import catalogue, description, explanation, held_out
 from boundkit.certificates.certificate import NO_METHOD, Certificate, Row
+from boundkit.certificates.freshness import Tally
 from boundkit.certificates.inputs import Options, Sample, labelled, not_empty
 from boundkit.certificates.outcome import Outcome
 from boundkit.certificates.summary import Summary, class_numbers, summarise
@@ -49,6 +51,8 @@ def certify(
     allow_repeats : declares that repeated rows are independent draws, even where they look like oversampling.
     random_state : seeds the shuffle of the training rows. Fix it beforehand: the best of several seeds is no bound.
     """
+    if threshold is None and isinstance(own := getattr(model, "certificate_", None), Certificate):
+        threshold = own.threshold or None
     options = Options(delta, threshold, radius, y_max, tau, beta, n_settings, allow_repeats, random_state)
     regression = _is_regression(model, threshold)
     training = labelled(("X", "y"), X, y, regression)
@@ -61,6 +65,29 @@ def certify(
             _require_known_labels(model, name, sample)
     summary = summarise(model, regression, options, training, test, unlabeled)
     return assemble(summary, catalogue.evaluate(summary))
+
+
+def certify_unseen(
+    model: Any,
+    regression: bool,
+    options: Options,
+    test: Sample,
+    training: Sample | None = None,
+    copies: int = 0,
+    refusal: str | None = None,
+) -> Certificate:
+    """The test-set bound at the whole delta, for a caller that made the split itself and so vouches for the rows.
+
+    `copies` of the test rows are known to be training rows. `refusal` is a reason to give no bound.
+    """
+    summary = summarise(model, regression, options, training, test, trusted=True)
+    name, counted = catalogue.TEST_SET.name, Tally(int(summary.test_mistakes.sum()), len(test) - copies, copies)
+    if copies and counted.rows <= counted.events:
+        refusal = "Most or all of these rows are the model's training rows. Pass rows that it has never seen."
+    if refusal:
+        return assemble(summary, [(Row(name, None, None, refusal), None)])
+    outcome = held_out.from_tally(counted, math.log(options.delta))
+    return assemble(summary, [(catalogue.as_row(name, outcome, options.delta), outcome)])
 
 
 def assemble(summary: Summary, evaluated: Iterable[tuple[Row, Outcome | None]]) -> Certificate:

@@ -33,7 +33,10 @@ class Tally:
         """A sentence on the rows set aside, if there were any."""
         if not self.copies:
             return ""
-        return f"About {self.copies:,} rows of {name} are training rows; as many correct rows were left uncounted."
+        return (
+            f"{name} matches the training rows more often than chance explains, so {self.copies:,} of its correct "
+            "rows were left uncounted."
+        )
 
 
 def tally(summary: Summary, sample: Sample, events: NDArray[np.bool_]) -> Tally:
@@ -50,8 +53,11 @@ def tally(summary: Summary, sample: Sample, events: NDArray[np.bool_]) -> Tally:
     if summary.training is not None:
         copies = copies_of_training_rows(prints, summary.fingerprints, not summary.oversampled)
         copies = max(copies, near_copies(sample.X, summary.training.X))
-    if copies < len(sample):
-        copies += _copies_that_the_model_shows(summary, sample, prints)
+    recorded = getattr(summary.model, "_training_fingerprints", None)  # a certified estimator keeps them all
+    if recorded is not None:
+        copies = max(copies, copies_of_training_rows(prints, recorded))
+    if not copies or (copies < len(sample) and recorded is None):
+        copies += _copies_that_the_model_shows(summary, sample)
     count, rows = int(events.sum()), len(sample) - copies
     if copies and rows <= count:
         remedy = "Pass rows that the model has never seen" + ("." if summary.training else ", and X and y to compare.")
@@ -59,7 +65,7 @@ def tally(summary: Summary, sample: Sample, events: NDArray[np.bool_]) -> Tally:
     return Tally(count, rows, copies)
 
 
-def _copies_that_the_model_shows(summary: Summary, sample: Sample, prints: NDArray[np.uint64]) -> int:
+def _copies_that_the_model_shows(summary: Summary, sample: Sample) -> int:
     """Copies that a comparison with X would miss, because X is absent or is not all of the training rows."""
     estimator, training = summary.estimator, summary.training
     size = provenance.training_size(estimator)
@@ -74,11 +80,14 @@ def _copies_that_the_model_shows(summary: Summary, sample: Sample, prints: NDArr
         return len(sample) if _refit_betrays(summary, sample) else 0
     if summary.anatomy is not None:
         return 0
+
+    def as_stored(rows: Sample) -> NDArray[np.uint64]:
+        return fingerprints(summary.steps.transform(rows.X), np.float32)
+
     accepted = training is not None and summary.foreign_rows is None
-    if training and accepted and np.isin(stored, fingerprints(summary.steps.transform(training.X))).all():
+    if training and accepted and np.isin(stored, as_stored(training)).all():
         return 0
-    fresh = fingerprints(summary.steps.transform(sample.X)) if summary.steps.transformers else prints
-    return copies_given_part(fresh, stored, size or len(sample) * len(stored))
+    return copies_given_part(as_stored(sample), stored, size or len(sample) * len(stored))
 
 
 def _refit_betrays(summary: Summary, sample: Sample) -> bool:

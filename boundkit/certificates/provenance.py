@@ -36,11 +36,11 @@ def rows_seen(step: Any) -> int | None:
 
 
 def stored_rows(estimator: Any, fit: Fit | None) -> NDArray[np.uint64] | None:
-    """Fingerprints of the training rows that the estimator keeps, such as its support vectors."""
+    """Single-precision fingerprints of the training rows that the estimator keeps, such as its support vectors."""
     if fit is None or fit.kernel.kind == "precomputed":
         kept = getattr(estimator, "_fit_X", getattr(estimator, "support_vectors_", None))
-        return fingerprints(kept) if kept is not None and kept.shape[0] else None
-    parts = [fingerprints(m.support) for m in fit.machines if m.support is not None and m.support.shape[0]]
+        return fingerprints(kept, np.float32) if kept is not None and kept.shape[0] else None
+    parts = [fingerprints(m.support, np.float32) for m in fit.machines if m.support is not None and m.support.shape[0]]
     return np.unique(np.concatenate(parts)) if parts else None
 
 

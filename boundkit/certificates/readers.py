@@ -132,7 +132,9 @@ def is_indefinite(kernel: Kernel) -> bool:
     return kernel.kind == "poly" and kernel.coef0 < 0
 
 
-def _read_libsvm(model: Any) -> Fit:
+def _read_libsvm(model: Any) -> Fit | None:
+    if model.kernel == "poly" and model.degree == 0:
+        return None
     kernel = _libsvm_kernel(model)
     support = model.support_ if kernel.kind == "precomputed" else as_matrix(model.support_vectors_)
     coef = dense(model.dual_coef_)
@@ -201,7 +203,7 @@ def _read_liblinear(model: Any) -> Fit:
     return replace(_read_linear(model), objective=objective)
 
 
-_READERS: dict[type, Callable[[Any], Fit]] = {
+_READERS: dict[type, Callable[[Any], Fit | None]] = {
     **dict.fromkeys((svm.SVC, svm.NuSVC, svm.SVR, svm.NuSVR), _read_libsvm),
     **dict.fromkeys((svm.LinearSVC, svm.LinearSVR), _read_liblinear),
     **dict.fromkeys(_LINEAR_MODELS, _read_linear),

@@ -23,8 +23,8 @@ MAX_SURPLUS = 0.1
 CONTINUOUS_SHARE = 0.75
 
 
-def fingerprints(X: Any) -> Fingerprints:
-    """A hash of each row. It is the same for dense, sparse and single-precision copies of the row."""
+def fingerprints(X: Any, precision: type = np.float64) -> Fingerprints:
+    """A hash of each row. It is the same for dense and sparse copies of the row, rounded to that precision."""
     matrix = numeric(X)
     if matrix is None:
         import pandas as pd
@@ -32,16 +32,20 @@ def fingerprints(X: Any) -> Fingerprints:
         return pd.util.hash_pandas_object(pd.DataFrame(X).astype(str), index=False).to_numpy()
     keys = np.random.default_rng(0).integers(2**63, size=matrix.shape[1], dtype=np.uint64) * np.uint64(2) + np.uint64(1)
     if sparse.issparse(matrix):
-        running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(_bits(matrix.data) * keys[matrix.indices])])
+        running = np.concatenate(
+            [np.zeros(1, np.uint64), np.cumsum(_bits(matrix.data, precision) * keys[matrix.indices])]
+        )
         return np.diff(running[matrix.indptr])
     height = max(1, _BLOCK_CELLS // matrix.shape[1])
-    return np.concatenate([_bits(matrix[start : start + height]) @ keys for start in range(0, len(matrix), height)])
+    return np.concatenate(
+        [_bits(matrix[start : start + height], precision) @ keys for start in range(0, len(matrix), height)]
+    )
 
 
-def _bits(values: NDArray) -> Fingerprints:
+def _bits(values: NDArray, precision: type) -> Fingerprints:
     with np.errstate(over="ignore"):
-        single = values.astype(np.float32) + np.float32(0)  # adding 0 turns -0 into 0
-    mixed = single.view(np.uint32).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        bits = np.add(values.astype(precision), 0.0, dtype=float).view(np.uint64)  # adding 0 turns -0 into 0
+    mixed = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
     return mixed ^ (mixed >> np.uint64(32))
 
 

@@ -83,8 +83,10 @@ class Steps:
 
 def unwrap(model: Any) -> tuple[tuple[Any, ...], Any]:
     """The transformers and the final estimator inside any nesting of pipelines and searches."""
-    if _inherits_predict(model, GridSearchCV) or (_is_ours(model) and hasattr(model, "plan_")):
+    if _inherits_predict(model, GridSearchCV) or (_is_ours(model) and hasattr(model, "best_degree_")):
         return unwrap(model.best_estimator_) if hasattr(model, "best_estimator_") else ((), model)
+    if _is_ours(model) and hasattr(model, "certificate_"):
+        return unwrap(model.estimator_)
     if type(model) is FrozenEstimator:
         return unwrap(model.estimator)
     if type(model) is Pipeline and "predict" not in vars(model):
@@ -103,7 +105,7 @@ def _inherits_predict(model: Any, base: type) -> bool:
 
 
 def _is_ours(model: Any) -> bool:
-    # The planning package imports this one, so its search class cannot be named here.
+    # Our search and our certified estimators import this module, so they cannot be named here.
     return type(model).__module__.startswith("boundkit.") and "predict" not in vars(model)
 
 

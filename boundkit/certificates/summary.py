@@ -186,7 +186,7 @@ class Summary:
         kernel = anatomy.fit.kernel
         if anatomy.fit.indefinite or any(np.isnan(duel.norm) for duel in anatomy.duels):
             raise NotApplicable("The kernel may be indefinite (sigmoid, or coef0 < 0), so the model has no norm.")
-        if kernel.kind in ("poly", "rbf") and not (kernel.gamma > 0 and (kernel.degree > 0 or kernel.kind == "rbf")):
+        if kernel.kind in ("poly", "rbf") and not kernel.gamma > 0:
             raise NotApplicable("The kernel is constant.")
         return anatomy
 

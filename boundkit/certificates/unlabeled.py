@@ -101,7 +101,7 @@ def _reference(summary: Summary, bill: Bill, design: Any, linear: bool) -> Any:
     mean, spread = column_moments(design)
     usual = 1 / width / (float(np.mean(spread**2) + mean.var()) or 1.0 if units == "spread" else 1.0)
     kernel, C = Kernel("linear" if linear else "rbf", gamma=usual), 1.0
-    if fit is not None and fit.kernel.kind in ("rbf", "poly") and fit.kernel.gamma > 0 and fit.kernel.degree > 0:
+    if fit is not None and fit.kernel.kind in ("rbf", "poly") and fit.kernel.gamma > 0:
         kernel = fit.kernel
     if fit is not None and fit.objective is not None and fit.objective.nu is None:
         C = fit.objective.C

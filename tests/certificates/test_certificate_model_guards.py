@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
@@ -17,6 +18,7 @@ from sklearn.svm import SVC, SVR, NuSVC
 
 import boundkit as bk
 from boundkit.certificates import catalogue, compression
+from boundkit.certificates.unlabeled import joint_bound
 from boundkit.theory.tails import compression_bound, hypergeometric_vc
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -222,3 +224,48 @@ def test_more_coefficients_than_rows_is_vacuous(coins):
     row = bk.certify(model, X, y).row("hypergeometric_vc")
     assert (model.score(X, y), row.value) == (1, 1)
     assert 3003 < row.n_needed < 30_000
+
+
+def numbers(row):
+    return [float(text.replace(",", "")) for text in re.findall(r"\d[\d,]*(?:\.\d+)?", row.reason)]
+
+
+def test_every_kernel_bound_pays_for_the_settings(clouds):
+    """Paying some nats must equal declaring the settings fixed and dividing delta by as much."""
+    X, y = clouds(300)
+    model = SVC(gamma=0.25).fit(X, y)
+    for name, weight in (
+        ("pac_bayes", 0.9 * 0.6 * 0.55 * 0.6),
+        ("pac_bayes_anchored", 0.9 * 0.6 * 0.55 * 0.6**2 * 0.9),
+    ):
+        declared = bk.certify(model, X, y, delta=0.05 * weight, n_settings=1)
+        assert bk.certify(model, X, y).row(name).value == pytest.approx(declared.row(name).value, rel=1e-9)
+
+
+def test_the_best_of_several_splits_is_paid_for(clouds):
+    X, y = clouds(300)
+    certificate = bk.certify(SVC(gamma=0.25).fit(X, y), X, y, X_unlabeled=clouds(500, 1)[0], n_settings=1)
+    row = certificate.row("pac_bayes_anchored")
+    splits, _, errors, n, reference, *_ = numbers(row)
+    assert reference == pytest.approx(stats.beta.isf(0.7 * row.delta / splits, errors + 1, n - errors), abs=1e-4)
+    row = certificate.row("unlabeled_anchor")
+    _, splits, *found, _ = map(int, numbers(row))
+    assert splits == 2
+    assert row.value == pytest.approx(joint_bound(*found, math.log(row.delta / splits), -math.log(0.4 * 0.7)))
+
+
+def test_the_parts_of_a_vc_bound_share_its_delta(clouds):
+    X, y = clouds(600, classes=3)
+    model = SVC(kernel="linear", decision_function_shape="ovo").fit(X, y)
+    row, scores = bk.certify(model, X, y, n_settings=1).row("hypergeometric_vc"), model.decision_function(X).T
+    lost = [
+        ((y == a) & (f <= 0) | (y == b) & (f >= 0)).sum()
+        for f, (a, b) in zip(scores, [(0, 1), (0, 2), (1, 2)], strict=True)
+    ]
+    assert row.value == pytest.approx(sum(hypergeometric_vc(int(k), 600, 5, row.delta / 3) for k in lost))
+
+
+def test_nu_with_several_classes_pays_for_the_class_sizes(clouds):
+    X, y = clouds(300, classes=3)
+    row = bk.certify(NuSVC(nu=0.3, gamma=0.25).fit(X, y), X, y, n_settings=1).row("compression")
+    assert numbers(row)[-1] == pytest.approx(2 * math.log(301), abs=0.05)

@@ -145,3 +145,13 @@ def test_compression_covers_the_exact_tube_risk(line):
         residual = stats.norm(-model.intercept_[0], math.hypot(0.3, np.linalg.norm(model.coef_[0] - [1, 0, 0])))
         risk = residual.sf(certificate.threshold) + residual.cdf(-certificate.threshold)
         assert risk < certificate.risk < risk + 0.15
+
+
+def test_a_rare_feature_that_was_scaled_beforehand_gets_a_design_row(clouds):
+    X, y = clouds(200)
+    rare = summary_of(SVC(), X, y).shuffled()[-1]
+    X = StandardScaler().fit_transform(np.column_stack([X, np.arange(200) == rare]))
+    twin = build_twin(summary_of(SVC(), X, y), bill := Bill(n_settings=1), 0.5, 1.0)
+    assert rare in twin.design
+    assert rare not in twin.counted
+    assert bill.nats > math.log(200)

@@ -7,6 +7,7 @@ from scipy import sparse, stats
 from sklearn.base import clone
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -41,7 +42,9 @@ def test_a_subset_that_keeps_every_support_vector_and_a_superset(clouds):
 
 def test_a_stochastic_solver_shows_its_number_of_rows(clouds):
     X, y = clouds(300)
-    assert bk.certify(SGDClassifier(random_state=0).fit(X, y), X[:299], y[:299]).risk == 1
+    certificate = bk.certify(SGDClassifier(random_state=0).fit(X, y), X[:299], y[:299])
+    assert certificate.risk == 1
+    assert "count of its updates" in certificate.warnings[0]
 
 
 def test_rows_relabelled_by_the_model_itself(coins, line):
@@ -188,3 +191,10 @@ def test_rows_sorted_by_label(clouds):
     certificate = bk.certify(SVC().fit(X, y), X, y, X_unlabeled=clouds(500, 1)[0])
     assert certificate.row("pac_bayes_anchored").value < 0.4
     assert certificate.row("unlabeled_anchor").value < 0.15
+
+
+def test_a_scaler_gives_away_its_own_rows(coins):
+    X, y = coins(100)
+    model = make_pipeline(StandardScaler(), GaussianNB()).fit(X, y)
+    assert bk.certify(model, X_test=X[::-1], y_test=y[::-1]).risk == 1
+    assert bk.certify(model, None, None, *coins(100, 1)).risk < 0.7

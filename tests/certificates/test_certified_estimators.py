@@ -79,3 +79,13 @@ def test_bad_settings(model, arguments, message, clouds):
 def test_scikit_learn_contract(model):
     results = check_estimator(model, on_fail=None)
     assert {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"} == {}
+
+
+@pytest.mark.parametrize("inner", [LogisticRegression(), bk.HingeSVC()], ids=repr)
+def test_certifying_it_again_does_not_count_its_training_rows(inner, clouds):
+    X, y = clouds(300)
+    model = bk.CertifiedClassifier(inner).fit(X, y)
+    assert bk.certify(model, X_test=X, y_test=y).risk >= model.certificate_.risk
+    seen = np.setdiff1d(np.arange(300), model.holdout_indices_)[:150]
+    assert "training rows" in bk.certify(model, X_test=X[seen], y_test=y[seen]).answer()
+    assert bk.certify(model, None, None, *clouds(1000, 1)).risk < 0.05

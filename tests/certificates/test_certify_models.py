@@ -239,3 +239,10 @@ def test_bad_input(change, error, message, clouds):
     X, y = clouds(40)
     with pytest.raises(error, match=message):
         bk.certify(**{"model": SVC().fit(X, y), "X": X, "y": y, **change})
+
+
+def test_large_offsets_constant_kernels_and_a_degree_search(clouds):
+    X, y = clouds(200)
+    assert bk.certify(SVC().fit(X + 1e7, y), X + 1e7, y).risk < 0.5
+    assert bk.certify(SVC(kernel="poly", degree=0).fit(X, y), X, y).risk == 1
+    assert bk.certify(bk.DegreeSearchCV(max_degree=1, C=1).fit(X, y), X, y).risk < 0.3
