@@ -17,6 +17,7 @@ def bound(
     digits: Annotated[int | None, option(min=1, metavar="N", help="Also give the value to N digits.")] = None,
     as_json: options.Json = False,
     report: options.Report = None,
+    quiet: options.Quiet = False,
 ) -> None:
     """List, explain, evaluate or invert the formulas.
 
@@ -40,7 +41,7 @@ def bound(
     result: Result
     remarks: list[Result] = []
     extra: dict[str, Any] = {}
-    if name == "list" and not rest:
+    if name in ("list", "--list") and not rest:
         result = calculator.formula_list()
     else:
         chosen = formula(name.lower().replace("-", "_"))

@@ -80,12 +80,14 @@ def certify(
     boundkit certify new.csv --model model.skops --max-risk 10%
     boundkit certify houses.xlsx --target price --threshold 20000
     """
+    from boundkit.certificates.certificate import NO_METHOD
     from boundkit.certificates.inputs import Options
     from boundkit.cli.certifying import Job, certify_saved, train_and_certify
     from boundkit.cli.destinations import check_destinations
     from boundkit.cli.model_files import load_model, save_model
     from boundkit.cli.output import Remark, deliver, working
     from boundkit.cli.training import Recipe, settings_of
+    from boundkit.cli.wording import in_command_terms
 
     check_destinations({"--save": save, "--report": report}, [data, test, unlabeled, model])
     if model:
@@ -104,7 +106,7 @@ def certify(
     extras: dict[str, Any] = {}
     with working(context) as step:
         settings = Options(delta, threshold, allow_repeats=allow_repeats, random_state=seed)
-        job = Job(data, test, unlabeled, options.read_options(context), settings, step)
+        job = Job(data, test, unlabeled, options.read_options(context), settings, step, gated=max_risk is not None)
         if model:
             certificate = certify_saved(job, load_model(model, trust or (), allow_pickle), held_out)
         else:
@@ -115,6 +117,7 @@ def certify(
                 save_model(trained, save)
                 job.notes.append(f"Saved the model to {save}.")
 
+    certificate = in_command_terms(certificate)
     passed = max_risk is None or certificate.risk <= max_risk
     gate = []
     if max_risk is not None:
@@ -122,6 +125,8 @@ def certify(
         gate = [Remark(f"{verdict} the limit of {100 * max_risk:.12g}%.")]
         extras |= {"max_risk": max_risk, "passed": passed}
     results = [certificate, Remark(job.notes[0], job.notes[1:]), *gate]
+    if model and certificate.method == NO_METHOD and not (certificate.n_test or unlabeled):
+        results.insert(0, Remark(f"No bound from {data} as training rows. If it is new to the model, give --held-out."))
     deliver(context, results, lambda: certificate.to_dict() | extras | {"data_notes": job.notes}, passed)
 
 

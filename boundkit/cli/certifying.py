@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone, is_regressor
+from sklearn.utils.validation import check_is_fitted
 
 from boundkit.certificates import held_out
 from boundkit.certificates.arrays import take
@@ -25,6 +26,8 @@ from boundkit.cli.files.grid import ReadOptions, listing
 from boundkit.cli.record import Record
 from boundkit.cli.training import Recipe, without_search
 
+_ONLY_HELD_OUT = "The model was trained from these rows, so only the {:,} held out count."
+
 
 @dataclass
 class Job:
@@ -36,6 +39,7 @@ class Job:
     reading: ReadOptions
     options: Options
     step: Callable[[str], None]
+    gated: bool
     notes: list[str] = field(default_factory=list)
 
     def read(self, path: Path, labels: Labels, like: Schema | None = None, classes: Any = None) -> Dataset:
@@ -104,6 +108,11 @@ def _require_plain_numbers(*tables: Any) -> None:
 
 def certify_saved(job: Job, model: Any, is_held_out: bool | None) -> Certificate:
     """`is_held_out` is the user's word on the data; None where they gave none."""
+    wrapper = model if isinstance(model, CertifiedClassifier | CertifiedRegressor) else None
+    if wrapper is not None:  # it would hide the model from the checks on held-out rows
+        check_is_fitted(wrapper)
+        model = wrapper.estimator_
+        job.options = replace(job.options, threshold=job.options.threshold or wrapper.certificate_.threshold)
     if not isinstance(model, BaseEstimator) or not hasattr(model, "predict"):
         raise ValueError(f"--model holds a {type(model).__name__}, which is not a scikit-learn model that predicts.")
     if is_held_out and (job.test or job.unlabeled):
@@ -114,20 +123,40 @@ def certify_saved(job: Job, model: Any, is_held_out: bool | None) -> Certificate
         raise ValueError("--threshold is for regressors, and this model is a classifier. Leave it out.")
     if record := Record.read(model):
         return _certify_own(job, model, record, labels, classes, is_held_out)
-    named = hasattr(model, "feature_names_in_")
-    schema = _schema_of(model)
-    data = job.read(job.data, labels, schema, classes)
+    if labels == "numbers" and job.gated and not job.options.threshold:
+        raise ValueError("a gate on a regressor needs --threshold, the size of error that matters.")
+    data = job.read(job.data, labels, _schema_of(model), classes)
     training = {"X_test": data.X, "y_test": data.y} if is_held_out else {"X": data.X, "y": data.y}
     rows = training | job.others(labels, data.schema, classes)
-    if not named:
+    if not hasattr(model, "feature_names_in_"):
         rows = {name: part.to_numpy() if hasattr(part, "to_numpy") else part for name, part in rows.items()}
+    job.step("Certifying")
+    if wrapper is not None and not (job.test or job.unlabeled):
+        given = Sample(str(job.data), rows["X_test" if is_held_out else "X"], data.y)
+        if certificate := _from_own_split(job, wrapper, given):
+            return certificate
     job.notes.append(
         f"Took {job.data} as rows that the model has never seen, on your word."
         if is_held_out
         else f"Took {job.data} as the model's training rows. If the model has never seen them, give --held-out."
     )
-    job.step("Certifying")
     return certify(model, **rows, **vars(job.options))
+
+
+def _from_own_split(job: Job, wrapper: Any, rows: Sample) -> Certificate | None:
+    """The certificate of a Certified estimator, if these are evidently the rows that it split."""
+    first = wrapper.certificate_
+    if len(rows) != first.n_samples + first.n_test or job.options.threshold != first.threshold:
+        return None
+    unseen = np.isin(np.arange(len(rows)), wrapper.holdout_indices_)
+    held, fitted = (
+        _on_unseen_rows(wrapper.estimator_, _part(rows, np.flatnonzero(part)), 0, job.options)
+        for part in (unseen, ~unseen)
+    )
+    if (held.test_error, fitted.test_error) != (first.test_error, first.train_error):
+        return None
+    job.notes.append(_ONLY_HELD_OUT.format(first.n_test))
+    return held
 
 
 def _schema_of(model: Any) -> Schema:
@@ -154,20 +183,23 @@ def _certify_own(
     data = job.read(path, labels, record.schema, classes)
     if job.test:
         job.notes.append(f"Did not read {job.data}: the model has its own record of its training rows.")
-    _require_independent(job, data, model[0].transform(data.X))
+    rows, features = Sample(str(path), data.X, data.y), model[0].transform(data.X)
+    _require_independent(job, data, features)
     job.step("Certifying")
-    if len(record.held_out) and record.is_the_file(model, data):
-        job.notes.append(f"The model was trained from these rows, so only the {len(record.held_out):,} held out count.")
-        return _on_unseen_rows(
-            model, Sample(str(path), take(data.X, record.held_out), data.y[record.held_out]), 0, options
-        )
-    copies = record.copies_in(model, data.X, declared_unseen=bool(is_held_out or job.test))
+    if len(record.held_out) and record.is_the_file(features, data.y):
+        job.notes.append(_ONLY_HELD_OUT.format(len(record.held_out)))
+        return _on_unseen_rows(model, _part(rows, record.held_out), 0, options)
+    copies = record.copies_in(features, data.y, declared_unseen=bool(is_held_out or job.test))
     job.notes.append(
         f"{copies:,} rows of {path} match the model's training rows, so as many correct rows were left uncounted."
         if copies
         else f"The model's record of its training rows shows no copying into {path}."
     )
-    return _on_unseen_rows(model, Sample(str(path), data.X, data.y), copies, options)
+    return _on_unseen_rows(model, rows, copies, options)
+
+
+def _part(rows: Sample, positions: Any) -> Sample:
+    return Sample(rows.name, take(rows.X, positions), rows.y[positions])
 
 
 def _on_unseen_rows(model: Any, rows: Sample, copies: int, options: Options) -> Certificate:

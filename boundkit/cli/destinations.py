@@ -6,9 +6,11 @@ import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+_SUFFIXES = {"--report": (".html", ".htm"), "--save": (".skops",)}
+
 
 def check_destinations(outputs: Mapping[str, Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuse an output, keyed by its option, that is an input or another output, or that cannot be written."""
+    """Refuse an output, keyed by its option, that would replace a file of another kind, or that cannot be written."""
     taken = [(f"the input {path}", path) for path in inputs if path is not None]
     for name, path in outputs.items():
         if path is None:
@@ -19,6 +21,10 @@ def check_destinations(outputs: Mapping[str, Path | None], inputs: Iterable[Path
                 raise ValueError(f"{name} {path} would overwrite {owner}. Choose another path.")
         if path.exists() and not path.is_file():
             raise ValueError(f"{name} {path} is not a regular file. Give a file's name.")
+        if path.exists() and path.stat().st_size and path.suffix.lower() not in _SUFFIXES[name]:
+            raise ValueError(
+                f"{name} {path} would overwrite a file that is not {_SUFFIXES[name][0]}. Choose a new name."
+            )
         if not real.parent.is_dir():
             raise ValueError(f"{name} {path} is in a folder that does not exist. Create {real.parent} first.")
         if not os.access(real.parent, os.W_OK) or (real.exists() and not os.access(real, os.W_OK)):

@@ -150,9 +150,10 @@ def _numbers_the_rows(name: str, values: NDArray[np.float64]) -> bool:
 
 
 def _cleaned(column: pd.Series, missing: tuple[str, ...]) -> cells.Column:
+    words = [*cells.MISSING, *missing]
     if is_numeric_dtype(column):
-        return cells.cleaned(pa.array(column.to_numpy(dtype=float, na_value=np.nan)), missing)
-    return cells.cleaned(pa.array(column.astype("string"), pa.string()), missing)
+        return cells.cleaned(pa.array(column.to_numpy(dtype=float, na_value=np.nan)), words)
+    return cells.cleaned(pa.array(column.astype("string"), pa.string()), words)
 
 
 def _numbers(name: str, column: pd.Series, missing: tuple[str, ...]) -> NDArray[np.float64]:

@@ -1,7 +1,6 @@
 """Save and load models. Loading builds only types that are known to be harmless, unless the user says otherwise."""
 
 import io
-import pickle
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -70,8 +69,8 @@ def load_model(path: str | Path, trusted: Sequence[str] = (), allow_pickle: bool
         needed = skops.io.get_untrusted_types(data=content)
         if unknown := sorted(set(needed) - TRUSTED - set(trusted)):
             raise ValueError(
-                f"it holds types that are not known to be safe: {', '.join(unknown)}. "
-                "If you trust the file, name each with --trust TYPE (in Python, trusted=[...])."
+                "it holds types that are not known to be safe. If you trust the file, give "
+                f"{' '.join(f'--trust {name}' for name in unknown)} (in Python, list them in `trusted`)."
             )
         return skops.io.loads(content, trusted=needed)
     except (OSError, MemoryError):
@@ -88,7 +87,4 @@ def _unpickled(content: bytes, allowed: bool) -> Any:
             "it is not a skops file. If it is a pickle or joblib file, loading it can run any code: "
             "give --allow-pickle only if you made it yourself."
         )
-    try:
-        return joblib.load(io.BytesIO(content))
-    except (pickle.UnpicklingError, KeyError, EOFError, IndexError) as error:
-        raise ValueError("it is neither a skops file nor a pickle.") from error
+    return joblib.load(io.BytesIO(content))

@@ -11,6 +11,7 @@ from typing import Any
 
 import typer
 from rich.console import Console
+from rich.text import Text
 
 from boundkit import __version__
 from boundkit.cli.destinations import write_atomically
@@ -63,13 +64,20 @@ def deliver(
         }
         print(json.dumps(envelope | record, indent=2, allow_nan=False))
     else:
-        console = Console(highlight=False)
-        for position, result in enumerate(results):
-            if position:
-                console.print()
-            show(result, console)
+        _print(results)
     if not passed:
         raise typer.Exit(1)
+
+
+def _print(results: Sequence[Result]) -> None:
+    console = Console(highlight=False)
+    with console.capture() as capture:
+        for result in results:
+            show(result, console)
+            console.print()
+    for line in Text.from_ansi(capture.get().rstrip()).split(allow_blank=True):
+        line.rstrip()  # tables pad their last column
+        console.print(line, soft_wrap=True)
 
 
 @contextmanager
@@ -83,8 +91,6 @@ def working(context: typer.Context, in_place: bool = False) -> Iterator[Callable
         if context.params["quiet"]:
             yield lambda _: None
         elif in_place and console.is_terminal:
-            from rich.text import Text
-
             with console.status("") as status:
                 yield lambda step: status.update(Text(visible(step)))
         else:

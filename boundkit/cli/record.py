@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from boundkit import __version__
-from boundkit.certificates.repeats import Fingerprints, copies_of_training_rows, fingerprints
+from boundkit.certificates.repeats import Fingerprints, copies_of_training_rows
 from boundkit.cli.files.dataset import Dataset, Schema
 from boundkit.theory.tails import clopper_pearson, clopper_pearson_lower
 
@@ -28,7 +28,9 @@ class Record:
     schema: Schema
     target: str | None
     threshold: float | None
-    digest: str  # of the whole file's rows and labels, in order
+    fit: str  # a digest of the fitted model, since refitting leaves the record in place
+    rows: str  # a digest of the whole file's features, in order
+    labels: str  # and of its labels
     held_out: NDArray[np.intp]  # the rows of that file that the model did not see
     training: Fingerprints
     coarse: Fingerprints  # of the training rows on a grid, which survives the rounding of a re-export
@@ -36,40 +38,47 @@ class Record:
     @classmethod
     def of(cls, model: Any, data: Dataset, held_out: NDArray[np.intp], threshold: float | None) -> Record:
         features = model[0].transform(data.X)
-        prints = fingerprints(features)
+        prints = _hashes(features)
         schema = replace(data.schema, unused=list(model[0].dropped_))
         seen = [np.delete(hashes, held_out) for hashes in (prints, _coarse(features))]
-        return cls(schema, data.target, threshold, _digest(prints, data.y), held_out, *seen)
+        return cls(
+            schema, data.target, threshold, _fit_digest(model), _digest(prints), _digest(data.y), held_out, *seen
+        )
 
     def attach(self, model: Any) -> None:
         """Store the record on the model, as plain data."""
-        stamps = {"format_version": FORMAT_VERSION, "boundkit_version": __version__, "hash_check": _hash_check()}
+        stamps = {"format_version": FORMAT_VERSION, "boundkit_version": __version__}
         setattr(model, _ATTRIBUTE, stamps | asdict(self))
 
     @classmethod
     def read(cls, model: Any) -> Record | None:
-        """The model's record; None for a model from elsewhere."""
+        """The model's record; None for a model from elsewhere, or one that was fitted again."""
         if (stored := getattr(model, _ATTRIBUTE, None)) is None:
             return None
         stored = dict(stored)
         version, maker = stored.pop("format_version", None), stored.pop("boundkit_version", None)
-        if version != FORMAT_VERSION or stored.pop("hash_check", None) != _hash_check():
+        if version != FORMAT_VERSION:
             raise ValueError(
-                f"the model was saved by boundkit {maker} in format {version}, and its training rows cannot be "
-                f"recognised by this one ({__version__}, format {FORMAT_VERSION}). Use that version, or train it again."
+                f"the model was saved by boundkit {maker} in format {version}, and this is boundkit {__version__}, "
+                f"which reads format {FORMAT_VERSION}. Upgrade boundkit."
             )
-        return cls(Schema(**stored.pop("schema")), **stored)
+        record = cls(Schema(**stored.pop("schema")), **stored)
+        return record if record.fit == _fit_digest(model) else None
 
-    def is_the_file(self, model: Any, data: Dataset) -> bool:
+    def is_the_file(self, features: Any, y: Any) -> bool:
         """Whether these are the very rows, in the same order, from which the model was made."""
-        return _digest(fingerprints(model[0].transform(data.X)), data.y) == self.digest
+        return _digest(y) == self.labels and _digest(_hashes(features)) == self.rows
 
-    def copies_in(self, model: Any, X: Any, declared_unseen: bool) -> int:
-        """How many rows of X to treat as training rows. Too many only loosens a bound."""
-        features = model[0].transform(X)
-        prints = fingerprints(features)
+    def copies_in(self, features: Any, y: Any, declared_unseen: bool) -> int:
+        """How many of these rows to treat as training rows. Too many only loosens a bound."""
+        prints = _hashes(features)
         if _contains(prints, self.training):
             return max(len(self.training), copies_of_training_rows(prints, self.training))
+        if not declared_unseen and _digest(y) == self.labels:
+            raise ValueError(
+                "the labels are those of the model's training file, row for row, as in an edited copy of it. "
+                "If the model has never seen these rows, say so with --held-out."
+            )
         if not declared_unseen and _repeated(self.training) > len(self.training) / 2:
             raise ValueError(
                 "most of the model's training rows repeat one another, so new rows cannot be told from them. "
@@ -89,19 +98,28 @@ class Record:
         return copies_of_training_rows(prints, self.training)
 
 
+def _hashes(features: Any) -> Fingerprints:
+    """A hash of each row. Saved models hold these, so a change here needs a new FORMAT_VERSION."""
+    if sparse.issparse(features):
+        cells = sparse.csr_matrix(features, copy=True)
+        cells.eliminate_zeros()
+        cells.sort_indices()
+        features = np.split(np.column_stack([cells.indices, cells.data]), cells.indptr[1:-1])
+    rows = (np.asarray(row + 0.0, "<f8").tobytes() for row in features)  # adding 0 turns -0 into 0
+    return np.frombuffer(b"".join(hashlib.blake2b(row, digest_size=8).digest() for row in rows), "<u8")
+
+
 def _coarse(features: Any) -> Fingerprints:
-    return fingerprints(
-        (features / _COARSE_STEP).rint() if sparse.issparse(features) else np.rint(features / _COARSE_STEP)
-    )
+    steps = features / _COARSE_STEP
+    return _hashes(steps.rint() if sparse.issparse(steps) else np.rint(steps))
 
 
-def _digest(prints: Fingerprints, y: Any) -> str:
-    return hashlib.sha256(prints.astype("<u8").tobytes() + repr(np.asarray(y).tolist()).encode()).hexdigest()
+def _digest(*arrays: Any) -> str:
+    return hashlib.sha256(repr([np.asarray(array).tolist() for array in arrays]).encode()).hexdigest()
 
 
-def _hash_check() -> str:
-    """Changes if rows come to be hashed in another way, which would make every training row look new."""
-    return str(fingerprints(np.array([[0.1, -2.0, 3.0]]))[0])
+def _fit_digest(model: Any) -> str:
+    return _digest(*(getattr(model[-1], name, ()) for name in ("support_", "intercept_")))
 
 
 def _repeated(prints: Fingerprints) -> int:

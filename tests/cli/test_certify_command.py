@@ -1,4 +1,5 @@
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,11 +8,12 @@ import pytest
 import skops.io
 from scipy import sparse, stats
 from sklearn.datasets import dump_svmlight_file
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 
 import boundkit as bk
 
@@ -145,14 +147,74 @@ def test_only_known_types_load(boundkit, draw):
         assert (bk.load_model("own.skops").predict(X) == model.predict(X)).all()
 
 
-@pytest.mark.parametrize("stamp", ["format_version", "hash_check"])
-def test_a_record_of_another_format_is_refused(boundkit, draw, stamp):
+def test_a_record_of_a_later_format_is_refused(boundkit, draw):
     draw(60).to_csv("data.csv", index=False)
     boundkit("certify data.csv --degree 1 --save m.skops")
     model = bk.load_model("m.skops")
-    model.boundkit_record_[stamp] = 2
+    model.boundkit_record_["format_version"] = 2
     skops.io.dump(model, "m.skops")
-    assert boundkit("certify data.csv --model m.skops").refused("train it again")
+    assert boundkit("certify data.csv --model m.skops").refused("Upgrade")
+
+
+def test_a_refitted_model_is_not_vouched_for_by_its_old_record(boundkit, draw):
+    draw(60).to_csv("data.csv", index=False)
+    boundkit("certify data.csv --kernel rbf -C 1e6 --save m.skops")
+    coins = draw(80, seed=1, noise=0.5)
+    coins.to_csv("coins.csv", index=False)
+    skops.io.dump(bk.load_model("m.skops").fit(coins.iloc[:, :3], coins.label), "m.skops")
+    assert boundkit("certify coins.csv --model m.skops --max-risk 0.5").code == 1
+
+
+def test_an_edited_training_file_is_not_new(boundkit, draw):
+    table = draw(100)
+    table.to_csv("data.csv", index=False)
+    boundkit("certify data.csv --degree 1 --save m.skops")
+    table.assign(c=table.c + 1).to_csv("edited.csv", index=False)
+    assert boundkit("certify edited.csv --model m.skops").refused("edited copy")
+
+
+@pytest.mark.parametrize(("hard", "easy", "option"), [(0, 1, "--missing 0"), ("NA", "EU", "")])
+def test_no_class_is_left_out_as_missing(boundkit, draw, hard, easy, option):
+    table = draw(100).assign(label=[hard] * 40 + [easy] * 60)
+    table.to_csv("data.csv", index=False)
+    skops.io.dump(DummyClassifier().fit(table.iloc[:5, :3], [hard, *[easy] * 4]), "m.skops")
+    result = boundkit(f"certify data.csv --model m.skops --held-out --json {option}").json
+    assert result["risk"] == pytest.approx(exact_bound(40, 100))
+
+
+@pytest.mark.parametrize("regression", [False, True])
+def test_a_certified_estimator_counts_only_the_rows_that_it_held_out(boundkit, draw, regression):
+    table = draw(100).eval("label = a * b") if regression else draw(100, noise=0.5)
+    table.to_csv("data.csv", index=False)
+    table[::-1].to_csv("reversed.csv", index=False)
+    model = bk.CertifiedClassifier(bk.HingeSVC(1e4, kernel="rbf"))
+    if regression:
+        model = bk.CertifiedRegressor(bk.BetaSVR(), threshold=0.5)
+    skops.io.dump(model.fit(table.iloc[:, :3], table.label), "m.skops")
+    for flag in ("", "--held-out"):
+        assert boundkit(f"certify data.csv --model m.skops --json {flag}").json["risk"] == model.certificate_.risk
+    assert boundkit("certify reversed.csv --model m.skops --held-out --json").json["risk"] >= model.certificate_.risk
+
+
+def test_advice_can_be_followed_in_a_terminal(boundkit, draw):
+    table = draw(100)
+    table.to_csv("data.csv")
+    draw(100, seed=1).to_csv("new.csv")
+    skops.io.dump(SVC(kernel="linear").fit(table.iloc[:, :3].to_numpy(), table.label), "m.skops")
+    own, new, seen = (
+        boundkit(f"certify {rows} --model m.skops").out for rows in ("data.csv", "new.csv", "data.csv --held-out")
+    )
+    assert own.startswith("With 95%")
+    assert "--held-out" in new.splitlines()[0]
+    assert not re.findall(r"(?m)\bX(?:_\w+)?\b|Certified\w+|\w+=True| $", own + new + seen)
+
+
+def test_only_reports_and_models_are_replaced(boundkit, draw):
+    for name in ("data.csv", "other.csv"):
+        draw(50).to_csv(name, index=False)
+    assert boundkit("certify data.csv --save other.csv").refused("would overwrite")
+    assert boundkit("verify --report other.csv").refused("would overwrite")
+    assert Path("other.csv").read_bytes() == Path("data.csv").read_bytes()
 
 
 def test_the_gate(boundkit, draw):
@@ -174,6 +236,8 @@ def test_regression(boundkit, draw):
     assert result["settings"]["degree"] == 2
     assert result["risk"] == pytest.approx(exact_bound((abs(model.predict(unseen) - unseen.price) > 200).sum(), 45))
     assert boundkit("certify data.csv --model m.skops --json").json["risk"] == result["risk"]
+    skops.io.dump(SVR().fit(table[["a", "b"]], table.price), "plain.skops")
+    assert boundkit("certify data.csv -t price --model plain.skops --max-risk 0.5").refused("--threshold")
 
 
 def test_unlabelled_rows(boundkit, draw):

@@ -64,6 +64,7 @@ SAME_TABLE = {
     "typographic minus": TEXT.replace("-", "\u2212"),
     "currency": FRAME.assign(Größe=[f"€ {size}" for size in SIZES]).to_csv(index=False),
     "identifier": FRAME.assign(patient_id=["7", "8", "x9", "10", "11", "12"]).to_csv(index=False),
+    "pandas index": FRAME.set_axis([9, 400, 17, 3, 88, 5]).to_csv(),
     "unlabelled row": TEXT + "1,2,?\n",
 }
 
@@ -204,3 +205,24 @@ def test_a_second_file_is_read_to_fit_the_first(read):
         assert read(unlabelled, labels="none", like=like).X.to_numpy().T.tolist() == [SIZES, AGES]
     with pytest.raises(ValueError, match="needs the columns 'âge'"):
         read(FRAME.drop(columns="âge").to_csv(index=False), like=like)
+
+
+@pytest.mark.parametrize("word", ["✓", "Ж", "é"])
+def test_valid_utf8_is_never_taken_for_windows_text(read, word):
+    assert read("a,label\n" + f"1,x\n2,{word}\n" * 15).y[1] == word
+
+
+def test_a_class_may_be_spelled_like_a_missing_value(read):
+    assert read("a,label\n0,0\n1,1\n2,2\n", missing=["0"]).y.tolist() == [0, 1, 2]
+    regions = "a,label\n1,NA\n2,EU\n3,AS\n4,\n"
+    assert "(written 'NA')" in read(regions).notes[0]
+    assert read(regions, categorical=["label"]).y.tolist() == ["NA", "EU", "AS"]
+
+
+def test_a_repeated_identifier_is_pointed_out(read):
+    notes = read(FRAME.assign(patient_id=[1, 1, 2, 2, 3, 3]).to_csv(index=False)).notes
+    assert any("'patient_id' has only 3 values in 6 rows" in note for note in notes)
+
+
+def test_a_header_of_numbers_is_found_by_its_usual_target(read):
+    assert list(read("400,410,class\n1.5,2,a\n3,4,b\n", target=None).X) == ["400", "410"]

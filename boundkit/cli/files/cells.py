@@ -36,12 +36,12 @@ def is_typed_number(column: Column) -> bool:
     return any(test(kind) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal))
 
 
-def cleaned(column: Column, missing: Sequence[str] = ()) -> Column:
-    """Floats or trimmed text, with null for every missing value."""
-    words = [*MISSING, *(word.strip().lower() for word in missing)]
+def cleaned(column: Column, missing: Sequence[str]) -> Column:
+    """Floats or trimmed text, with null for NaN and for the words in `missing`."""
+    words = [word.strip().lower() for word in missing]
     if is_typed_number(column):
         numbers = column.cast(pa.float64(), safe=False)
-        codes = pa.array([code for word in words if (code := _as_float(word)) is not None], pa.float64())
+        codes = pa.array([code for word in words if (code := as_float(word)) is not None], pa.float64())
         return pc.if_else(pc.or_(pc.is_nan(numbers), pc.is_in(numbers, codes)), None, numbers)
     text = pc.utf8_trim_whitespace(column.cast(pa.string()))
     return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(words)), None, text)
@@ -115,11 +115,12 @@ def category(value: object) -> str:
         text = text.casefold().removesuffix(".")
     if text in _BOOLEANS:
         return str(_BOOLEANS.index(text))
-    number = _as_float(text)
+    number = as_float(text)
     return text if number is None or abs(number) >= 2**53 else repr(number).removesuffix(".0")
 
 
-def _as_float(text: str) -> float | None:
+def as_float(text: str) -> float | None:
+    """A finite number in plain notation, or None."""
     number = float(text) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text) else math.nan
     return number if math.isfinite(number) else None
 

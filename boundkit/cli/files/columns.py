@@ -1,5 +1,6 @@
 """Turn a grid's columns into arrays, and say where a cell does not fit its column."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -19,9 +20,11 @@ class Columns:
         self._grid, self._options = grid, options
         self._kept: NDArray[np.intp] | None = None
         self._decimal_commas = False
+        self._missing_labels: dict[int, Sequence[str]] = {}
 
-    def keep_labelled(self, target: int) -> list[str]:
-        """From here on, leave out the rows with no label. Returns a note on them."""
+    def keep_labelled(self, target: int, missing: Sequence[str]) -> list[str]:
+        """From here on, leave out the rows whose label is one of the words for `missing`. Returns a note on them."""
+        self._missing_labels[target] = missing
         labelled = self._cleaned(target).is_valid().to_numpy()
         if labelled.all():
             return []
@@ -29,7 +32,12 @@ class Columns:
             raise ValueError(f"column {self._grid.names[target]!r} holds no labels.")
         self._kept = np.flatnonzero(labelled)
         rows = self._grid.rows[~labelled].tolist()
-        return [f"Left out {counted(len(rows), 'row')} with no label: {listing(rows)}."]
+        words = [word for word in self._grid.columns[target].filter(~labelled).unique().to_pylist() if word]
+        written = f" (written {listing(words)})" if words else ""
+        return [
+            f"Left out {counted(len(rows), 'row')} with no label{written}: {listing(rows)}. "
+            "The result is about cases that get a label."
+        ]
 
     def feature(self, place: int, as_text: bool | None) -> NDArray[Any]:
         """Floats, or text as objects. With `as_text` None, the cells decide."""
@@ -65,8 +73,9 @@ class Columns:
 
     def _cleaned(self, place: int) -> cells.Column:
         column = self._grid.columns[place]
+        missing = self._missing_labels.get(place, [*cells.MISSING, *self._options.missing])
         try:
-            return cells.cleaned(column if self._kept is None else column.take(self._kept), self._options.missing)
+            return cells.cleaned(column if self._kept is None else column.take(self._kept), missing)
         except pa.ArrowException as error:
             name = self._grid.names[place]
             raise ValueError(

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from boundkit.cli.files.cells import category
+from boundkit.cli.files.cells import MISSING, as_float, category
 from boundkit.cli.files.columns import Columns
 from boundkit.cli.files.grid import MAX_CELLS, Grid, Names, ReadOptions, counted, listing, tidy
 from boundkit.cli.files.sources import SparseRows, read_source
@@ -63,7 +63,8 @@ def read_dataset(
     path: Path, options: ReadOptions, labels: Labels = "classes", like: Schema | None = None, classes: Any = None
 ) -> Dataset:
     """Read `path`, to fit a model's features and `classes` if given. A fault is a ValueError with its place."""
-    expected = [options.target] if options.target else []
+    # A lone "y" is as likely to be a value as a name.
+    expected = [options.target] if options.target else [name for name in _USUAL_TARGETS if name != "y"]
     if like and like.names and like.by_name:
         expected += like.names
     try:
@@ -89,7 +90,10 @@ def _spell_as(data: Dataset, classes: NDArray[Any]) -> None:
     spelled = [exact.get(tidy(label), alike.get(category(label), label)) for label in found.tolist()]
     unknown = [label for label in spelled if label not in classes.tolist()]
     if len(unknown) == len(spelled):
-        raise ValueError(f"the labels are {listing(unknown)}, but the model's classes are {listing(classes.tolist())}.")
+        raise ValueError(
+            f"the labels are {listing(unknown)}, but the model's classes are {listing(classes.tolist())}. "
+            "Check --target, and write the labels as they were when the model was fitted."
+        )
     if unknown:
         data.notes.append(f"The model does not know the labels {listing(unknown)}, so their rows count as errors.")
     data.y = np.array(spelled, dtype=object if unknown else classes.dtype)[codes]
@@ -120,10 +124,11 @@ def _from_grid(
         if like:
             notes.append("The columns were matched to the model's features by their order, for want of names.")
 
+    notes += _repeated_identifiers(grid, [j for j in range(len(grid.names)) if j not in kept | ignored | {target}])
     columns = Columns(grid, options)
     y = np.empty(0)
     if labels != "none" and target is not None:
-        notes += columns.keep_labelled(target)
+        notes += columns.keep_labelled(target, _missing_labels(options, labels, target in declared, classes))
         as_written = target in declared or (classes is not None and isinstance(classes[0], str))
         y = columns.labels(target, labels == "numbers", as_written)
         if labels == "classes" and not like and target not in declared:
@@ -139,6 +144,26 @@ def _from_grid(
     schema = like or Schema(X.shape[1], list(X), grid.has_header, [name for name in X if values[name].dtype == object])
     keep = tuple(name for name, j in features.items() if j in kept)
     return Dataset(path, X, y, None if target is None else grid.names[target], schema, notes + columns.notes(), keep)
+
+
+def _missing_labels(options: ReadOptions, labels: Labels, as_written: bool, classes: Any) -> list[str]:
+    """The words that mean no label. None may be a class, or that class would vanish from the count of errors."""
+    if labels == "numbers":
+        return [*MISSING, *options.missing]
+    # A number such as the 0 of --missing 0 marks gaps in the features, and is a class among the labels.
+    words = [*(() if as_written else MISSING), *(word for word in options.missing if as_float(word.strip()) is None)]
+    known = {category(label) for label in (() if classes is None else classes)}
+    return ["", *(word for word in words if category(word) not in known)]
+
+
+def _repeated_identifiers(grid: Grid, places: list[int]) -> list[str]:
+    counts = {j: len(grid.columns[j].unique()) for j in places if _IDENTIFIER.fullmatch(grid.names[j])}
+    return [
+        f"{grid.names[j]!r} has only {different:,} values in {len(grid.rows):,} rows. If rows that share one are "
+        "related, the result does not hold for cases with a new one: keep one row for each."
+        for j, different in counts.items()
+        if 1 < different < len(grid.rows)
+    ]
 
 
 def _find_target(grid: Grid, names: Names, wanted: str | None, labels: Labels, n_features: int | None) -> int | None:

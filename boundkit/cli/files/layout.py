@@ -122,6 +122,8 @@ def _even(number: int, cells: list[str], width: int, header: list[str]) -> list[
 
 
 def _name(header: list[str], place: int) -> str:
+    if header and place == 0:
+        return tidy(header[0]) or "Unnamed: 0"  # the row names that pandas and R write, as pandas calls them
     return (tidy(header[place]) if place < len(header) else "") or f"column{place + 1}"
 
 

@@ -73,13 +73,14 @@ def _as_utf8(data: bytes, encoding: str | None) -> bytes:
 
     # Numbers say too little about their language for a free guess, which takes French for Czech or Ukrainian.
     candidates = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    match = from_bytes(data, cp_isolation=candidates, threshold=float("inf"), preemptive_behaviour=False).best()
+    matches = from_bytes(data, cp_isolation=candidates, threshold=float("inf"), preemptive_behaviour=False)
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)  # nearly any bytes are cp1252
     if match is None or "\0" in (text := str(match))[:100]:
         raise ValueError(
-            f"the file is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text, Excel, Parquet or LIBSVM. "
-            "If it is text, name its encoding with --encoding."
+            f"the file is not {encoding or 'UTF-8 or Windows-1252'} text, Excel, Parquet or LIBSVM. If it is text, "
+            "name its encoding with --encoding, such as utf-16-le for UTF-16 with no byte-order mark."
         )
-    return text.encode()
+    return text.replace("\r\n", "\n").replace("\r", "\n").encode()
 
 
 def _text_rows(data: bytes, separator: str, strict: bool = True) -> Iterator[Row]:
@@ -200,7 +201,7 @@ def _read_libsvm(data: bytes) -> SparseRows:
         return SparseRows(X, y)
 
     try:
-        return load(data if b"\n" in data else data.replace(b"\r", b"\n"))
+        return load(data)
     except (ValueError, OverflowError) as error:
         lines, number = data.splitlines(), 1
         while len(lines) > 1:  # the library does not say where it failed
