@@ -27,7 +27,7 @@ def svm(C: float, degree: int) -> Pipeline:
 def simpler_rules(model: Pipeline, X: Array, y: Array, n: int) -> tuple[float, float, float]:
     """Three forecasts from scikit-learn's learning curve, with five folds and four evenly spaced sizes."""
     sizes, *scores = learning_curve(model, X, y, train_sizes=[0.25, 0.5, 0.75, 1.0], cv=5)
-    train, validation = 1 - np.mean(scores, axis=2)
+    train, validation = 1 - np.nanmean(scores, axis=2)  # a subset that holds one class has no score
     # a + b n^-c by least squares, with a, b >= 0 and c in [0.05, 2].
     fits = [(*nnls(np.column_stack([np.ones(4), sizes**-c]), validation), c) for c in np.linspace(0.05, 2, 40)]
     (a, b), _, c = min(fits, key=lambda fit: fit[1])

@@ -117,7 +117,7 @@ def _degree_range(max_degree: Any, n_columns: int) -> tuple[int, str]:
         top = whole_number("max_degree", max_degree, 1)
         if top > MAX_DEGREE:
             raise ValueError(f"max_degree={top} is more than floating point can solve; pass at most {MAX_DEGREE}.")
-        return top, f"Degrees up to {top} were tried, as max_degree asks."
+        return top, f"Degrees up to {top} were tried, as asked."
     fitting = [top for top in _DEFAULT_TOP_DEGREES if polynomial_dimension(n_columns, top) <= _DEFAULT_DIMENSION]
     top = max(fitting, default=_DEFAULT_TOP_DEGREES[0])
     if top == _DEFAULT_TOP_DEGREES[-1]:

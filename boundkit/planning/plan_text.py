@@ -68,7 +68,7 @@ def notes(plan: Plan) -> list[str]:
     found += [f"{name}: {curve.basis}." for name, curve in plan.criteria.items() if name != "forecast"]
     found.append(
         "Nothing here is a guarantee: the bounds rest on constants and scaling measured on these rows. To bound the "
-        "error of the model that you deploy, use CertifiedClassifier."
+        "error of the model that you deploy, use `boundkit certify` or CertifiedClassifier."
     )
     return found
 
