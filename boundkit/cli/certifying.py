@@ -1,6 +1,5 @@
 """Decide which rows a model has seen, and hand them to the certificates accordingly."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,18 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone, is_regressor
-from sklearn.utils.validation import check_is_fitted
 
-from boundkit.certificates import held_out
 from boundkit.certificates.arrays import take
-from boundkit.certificates.catalogue import TEST_SET, as_row
 from boundkit.certificates.certificate import Certificate
 from boundkit.certificates.certified import CertifiedClassifier, CertifiedRegressor
-from boundkit.certificates.certify import assemble, certify
-from boundkit.certificates.freshness import Tally
+from boundkit.certificates.certify import certify, certify_unseen
 from boundkit.certificates.inputs import Options, Sample
 from boundkit.certificates.repeats import fingerprints, looks_oversampled
-from boundkit.certificates.summary import summarise
 from boundkit.cli.files.dataset import Dataset, Labels, Schema, read_dataset
 from boundkit.cli.files.grid import ReadOptions, listing
 from boundkit.cli.record import Record
@@ -108,11 +102,6 @@ def _require_plain_numbers(*tables: Any) -> None:
 
 def certify_saved(job: Job, model: Any, is_held_out: bool | None) -> Certificate:
     """`is_held_out` is the user's word on the data; None where they gave none."""
-    wrapper = model if isinstance(model, CertifiedClassifier | CertifiedRegressor) else None
-    if wrapper is not None:  # it would hide the model from the checks on held-out rows
-        check_is_fitted(wrapper)
-        model = wrapper.estimator_
-        job.options = replace(job.options, threshold=job.options.threshold or wrapper.certificate_.threshold)
     if not isinstance(model, BaseEstimator) or not hasattr(model, "predict"):
         raise ValueError(f"--model holds a {type(model).__name__}, which is not a scikit-learn model that predicts.")
     if is_held_out and (job.test or job.unlabeled):
@@ -123,6 +112,9 @@ def certify_saved(job: Job, model: Any, is_held_out: bool | None) -> Certificate
         raise ValueError("--threshold is for regressors, and this model is a classifier. Leave it out.")
     if record := Record.read(model):
         return _certify_own(job, model, record, labels, classes, is_held_out)
+    first: Certificate | None = getattr(model, "certificate_", None)  # a Certified estimator's own
+    if first is not None:
+        job.options = replace(job.options, threshold=job.options.threshold or first.threshold)
     if labels == "numbers" and job.gated and not job.options.threshold:
         raise ValueError("a gate on a regressor needs --threshold, the size of error that matters.")
     data = job.read(job.data, labels, _schema_of(model), classes)
@@ -131,9 +123,9 @@ def certify_saved(job: Job, model: Any, is_held_out: bool | None) -> Certificate
     if not hasattr(model, "feature_names_in_"):
         rows = {name: part.to_numpy() if hasattr(part, "to_numpy") else part for name, part in rows.items()}
     job.step("Certifying")
-    if wrapper is not None and not (job.test or job.unlabeled):
+    if first is not None and not (job.test or job.unlabeled):
         given = Sample(str(job.data), rows["X_test" if is_held_out else "X"], data.y)
-        if certificate := _from_own_split(job, wrapper, given):
+        if certificate := _from_own_split(job, model, given):
             return certificate
     job.notes.append(
         f"Took {job.data} as rows that the model has never seen, on your word."
@@ -150,7 +142,7 @@ def _from_own_split(job: Job, wrapper: Any, rows: Sample) -> Certificate | None:
         return None
     unseen = np.isin(np.arange(len(rows)), wrapper.holdout_indices_)
     held, fitted = (
-        _on_unseen_rows(wrapper.estimator_, _part(rows, np.flatnonzero(part)), 0, job.options)
+        _on_unseen_rows(wrapper.estimator_, _part(rows, np.flatnonzero(part)), job.options)
         for part in (unseen, ~unseen)
     )
     if (held.test_error, fitted.test_error) != (first.test_error, first.train_error):
@@ -188,25 +180,16 @@ def _certify_own(
     job.step("Certifying")
     if len(record.held_out) and record.is_the_file(features, data.y):
         job.notes.append(_ONLY_HELD_OUT.format(len(record.held_out)))
-        return _on_unseen_rows(model, _part(rows, record.held_out), 0, options)
+        return _on_unseen_rows(model, _part(rows, record.held_out), options)
     copies = record.copies_in(features, data.y, declared_unseen=bool(is_held_out or job.test))
-    job.notes.append(
-        f"{copies:,} rows of {path} match the model's training rows, so as many correct rows were left uncounted."
-        if copies
-        else f"The model's record of its training rows shows no copying into {path}."
-    )
-    return _on_unseen_rows(model, rows, copies, options)
+    if not copies:
+        job.notes.append(f"The model's record of its training rows shows no copying into {path}.")
+    return _on_unseen_rows(model, rows, options, copies)
 
 
 def _part(rows: Sample, positions: Any) -> Sample:
     return Sample(rows.name, take(rows.X, positions), rows.y[positions])
 
 
-def _on_unseen_rows(model: Any, rows: Sample, copies: int, options: Options) -> Certificate:
-    """The test-set bound. Copies come off the count of rows and never off the errors, which can only raise it."""
-    summary = summarise(model, is_regressor(model), options, None, rows, trusted=True)
-    tally = Tally(int(summary.test_mistakes.sum()), len(rows) - copies, copies=0)
-    if copies and tally.rows <= tally.events:
-        raise ValueError(f"the model was trained on most or all of {rows.name}. Use rows that it has never seen.")
-    outcome = held_out.from_tally(tally, math.log(options.delta))
-    return assemble(summary, [(as_row(TEST_SET.name, outcome, options.delta), outcome)])
+def _on_unseen_rows(model: Any, rows: Sample, options: Options, copies: int = 0) -> Certificate:
+    return certify_unseen(model, is_regressor(model), options, rows, copies=copies)

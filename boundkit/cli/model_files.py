@@ -1,6 +1,7 @@
 """Save and load models. Loading builds only types that are known to be harmless, unless the user says otherwise."""
 
 import io
+import pickle
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -87,4 +88,7 @@ def _unpickled(content: bytes, allowed: bool) -> Any:
             "it is not a skops file. If it is a pickle or joblib file, loading it can run any code: "
             "give --allow-pickle only if you made it yourself."
         )
-    return joblib.load(io.BytesIO(content))
+    try:
+        return joblib.load(io.BytesIO(content))
+    except (pickle.UnpicklingError, KeyError, EOFError, IndexError) as error:
+        raise ValueError("it is neither a skops file nor a pickle.") from error

@@ -147,6 +147,18 @@ def test_only_known_types_load(boundkit, draw):
         assert (bk.load_model("own.skops").predict(X) == model.predict(X)).all()
 
 
+@pytest.mark.filterwarnings("ignore:X has feature names")
+def test_a_degree_search_is_certified_whole_or_by_its_best_estimator(boundkit, draw):
+    table, new = draw(80), draw(100, seed=1)
+    new.to_csv("new.csv", index=False)
+    search = bk.DegreeSearchCV(1, n_components=2).fit(table.iloc[:, :3], table.label)
+    skops.io.dump(search.best_estimator_, "best.skops")
+    Path("search.pkl").write_bytes(pickle.dumps(search))
+    expected = exact_bound((search.predict(new.iloc[:, :3]) != new.label).sum(), 100)
+    for model in ("best.skops", "search.pkl --allow-pickle"):
+        assert boundkit(f"certify new.csv --held-out --json --model {model}").json["risk"] == pytest.approx(expected)
+
+
 def test_a_record_of_a_later_format_is_refused(boundkit, draw):
     draw(60).to_csv("data.csv", index=False)
     boundkit("certify data.csv --degree 1 --save m.skops")

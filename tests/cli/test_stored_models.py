@@ -27,4 +27,4 @@ def test_a_model_in_format_1_opens_and_knows_its_training_rows(boundkit, name):
     assert (result["n_test"], result["risk"]) == (18, pytest.approx(RISKS[name]))
     held_out = bk.load_model(f"{name}.skops").boundkit_record_["held_out"]
     pd.read_csv("rows.csv").drop(held_out).to_csv("seen.csv", index=False)
-    assert boundkit(f"certify seen.csv --model {name}.skops").refused("never seen")
+    assert boundkit(f"certify seen.csv --model {name}.skops --json").json["risk"] == 1
