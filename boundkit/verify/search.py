@@ -44,7 +44,7 @@ CLEAR_GAP = 0.05
 
 @dataclass(frozen=True, repr=False)
 class ClaimReport(Result):
-    """The outcome of a search. `slack` is the median of bound minus true risk where the bound was below 1."""
+    """The outcome of a search. `slack` is bound minus risk: the counterexample's, or the median of bounds below 1."""
 
     verdict: Verdict
     trials: int

@@ -85,7 +85,7 @@ class SuiteReport(Result):
             for finding in self.findings
             if (example := finding.counterexample) is not None
         ]
-        slack = "Slack is how far a typical trial was from failing: bound minus truth, or the unused tolerance."
+        slack = "Slack is bound minus truth, or the unused tolerance: in the median trial, or the worst if refuted."
         errors = [f"{finding.claim}: {finding.error}" for finding in self.findings if finding.error]
         return [*examples, *errors, slack, NOT_A_PROOF]
 
@@ -140,8 +140,7 @@ def _check_theorem(name: str, effort: int, random_state: int) -> Finding:
     tally, error = check.run(effort * check.trials, random_state)
     verdict = tally.verdict(FALSE_ALARM / len(checks))
     passed = error is None and verdict is (Verdict.NOT_REFUTED if check.holds else Verdict.REFUTED)
-    # One failure refutes a statement that must always hold, so its worst trial is the telling one.
-    slack = min(tally.slacks) if tally.failures and not check.delta else tally.slack
+    slack = min(tally.slacks) if verdict is Verdict.REFUTED else tally.slack
     return Finding(name, verdict, tally.trials, slack, check.holds, passed, check.statement, tally.failures, error)
 
 
