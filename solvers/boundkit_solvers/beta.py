@@ -204,10 +204,15 @@ class BetaRegression(_BetaFamily):
         if self._problem.is_homogeneous:
             return self._restore(self._constant())
         factor = float(np.sqrt(np.cov(self._y, aweights=self._weight, ddof=0))) * self._tail_weight
-        solution = solve_in(self._space, self._problem.scaled(factor), tol / 4)
-        if solution.status is SolverStatus.DEGENERATE or solution.norm**2 <= 1e-14 * solution.objective:
-            return self._restore(self._constant())
-        return self._restore(self._scaled_to_sphere(self._problem, solution, factor, solution.norm, tol))
+        # The gap is wanted relative to the CVaR, which near an exact fit is a small part of the objective.
+        for inner_tol in (tol / 2, tol * 1e-4):
+            solution = solve_in(self._space, self._problem.scaled(factor), inner_tol)
+            if solution.status is SolverStatus.DEGENERATE or solution.norm**2 <= 1e-14 * solution.objective:
+                return self._restore(self._constant())
+            answer = self._scaled_to_sphere(self._problem, solution, factor, solution.norm, tol)
+            if answer.converged or not solution.converged:
+                break
+        return self._restore(answer)
 
     @own_threads()
     def solve(self, weight_norm: float, search: Search, tol: float = 1e-6) -> SphereSolution:
@@ -249,9 +254,10 @@ class BetaRegression(_BetaFamily):
                 start = WarmStart(
                     self._previous.multipliers / (self._previous_C * problem.weight), self._previous.weights
                 )
+            share = 1.0 if self._previous is None else max(self._previous.loss / self._previous.objective, 1e-3)
             close = (bool(history) and abs(history[-1][1]) < 0.03) or high - low < 0.1 or len(history) > 8
             solution = solve_in(
-                space, problem.scaled(C), tol / 8 if close else max(tol, 1e-4), start
+                space, problem.scaled(C), tol / 8 * share if close else max(tol, 1e-4), start
             )
             if not solution.norm > 0:
                 return None

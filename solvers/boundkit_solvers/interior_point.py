@@ -45,7 +45,7 @@ def interior_point(
     """
     A, weight = problem.A, problem.weight
     shares, slacks = _centred(problem.target - A @ z, barrier)
-    total_weight = 2 * weight.sum()
+    total_weight, first_barrier = 2 * weight.sum(), barrier
     best, sparse, stalled = (z, shares[0], np.inf), None, 0
     for _ in range(_STEP_LIMIT):
         residuals, multipliers = problem.target - A @ z, weight * shares[0]
@@ -57,7 +57,7 @@ def interior_point(
             best, stalled = (z, shares[0], gap), 0
         elif best[2] < 1e-2 or barrier < 1e-14 * np.abs(residuals).mean():
             stalled += 1
-        if gap <= (min(tol, 1e-16) if exact else tol) or stalled > _PATIENCE or not barrier > 1e-200:
+        if gap <= (min(tol, 1e-16) if exact else tol) or stalled > _PATIENCE or not 1e-200 < barrier < 1e30 * first_barrier:
             break
 
         ratios = slacks / shares

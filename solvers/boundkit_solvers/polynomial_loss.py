@@ -105,6 +105,7 @@ def _solve_on_columns(A: Array, risk: _Risk, tol: float, floor: float) -> Array:
     budgets = np.zeros((2, size))
     budgets[0, :-1], budgets[1, -1] = 1, 1
     parts = np.tile(budgets.T @ (0.5 / budgets.sum(axis=1)), (2, 1))
+    levels = np.zeros(2)  # the budgets' multipliers; solving for their change cancels fewer digits
     signs = np.array([[1.0], [-1.0]])
     best, best_gap, prices, hessian, length = np.zeros(size), np.inf, None, None, 0.0
     for _ in range(_STEP_LIMIT):
@@ -123,7 +124,7 @@ def _solve_on_columns(A: Array, risk: _Risk, tol: float, floor: float) -> Array:
             hessian = weighted_gram(A, np.maximum(risk.terms(scores, 2), 0))
         aim = barrier * (0.1 if length > 0.7 else 0.5)
         # Each part moves by its freedom times (pull - sign * H dz - its budget's multiplier).
-        freedom, pull = parts / prices, aim / parts - signs * gradient
+        freedom, pull = parts / prices, aim / parts - signs * gradient - levels @ budgets
         total, tilt = freedom.sum(axis=0), (freedom[0] - freedom[1]) / freedom.sum(axis=0)
         solve = cholesky_solver(hessian, 1 / total)
         mean_pull = (signs * freedom * pull).sum(axis=0) / total
@@ -131,7 +132,7 @@ def _solve_on_columns(A: Array, risk: _Risk, tol: float, floor: float) -> Array:
         shared = freedom.prod(axis=0) / total
         growth = 2 * shared * pull.sum(axis=0)
         multipliers = np.linalg.solve(
-            (budgets * tilt) @ responses + np.diag(4 * budgets @ shared), budgets @ (tilt * base + growth)
+            (budgets * tilt) @ responses + np.diag(4 * budgets @ shared), budgets @ (tilt * base + growth + parts.sum(axis=0)) - 1
         )
         step = base - responses @ multipliers
         sum_step = tilt * step + growth - 4 * shared * (multipliers @ budgets)
@@ -144,6 +145,6 @@ def _solve_on_columns(A: Array, risk: _Risk, tol: float, floor: float) -> Array:
             if trial <= merit + 1e-14 * abs(merit):
                 break
             length /= 2
-        parts, prices = parts + length * part_step, prices + length * price_step
+        parts, prices, levels = parts + length * part_step, prices + length * price_step, levels + multipliers
     best[:-1] /= max(np.abs(best[:-1]).sum() * (1 + 1e-15), 1)
     return np.clip(best, -1, 1)

@@ -53,7 +53,7 @@ def on_sphere(
     judged = assess(replace(problem, penalty=0.0), multipliers, scores, 0.0, tol, engine, weights)
     norm_multiplier = float(judged.coefficients @ scores) / radius**2
     gap = max(judged.loss - lower_bound, 0.0)
-    scale = max(abs(judged.loss), 1e-5 * float(scores.std()), 1e-300)
+    scale = max(abs(judged.loss), 1e-4 * float(scores.std()), 1e-300)
     # A convex answer must close the gap; for a nonconvex one the most that can be asked is the KKT conditions.
     converged = (gap if convex else judged.duality_gap + stationarity * radius) <= tol * scale or gap <= tol * scale
     fields: dict[str, Any] = vars(judged) | {
