@@ -24,7 +24,8 @@ def _plan(plan: Plan) -> Iterator[Picture]:
         "curves",
         "Error against rows, by degree (estimates)",
         "Dots are errors measured on rows that the model had not seen. Dashed lines forecast the error with more rows, "
-        "and the shading is their 90% range, strongest for the degree to use now. None of this is a guarantee.",
+        "and the shading is their 90% range, strongest for the degree to use now: the lowest that the rows cannot "
+        "tell from the best. None of this is a guarantee.",
         partial(_curves, plan),
         4.2,
     )
