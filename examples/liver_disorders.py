@@ -15,15 +15,15 @@ from sklearn.preprocessing import scale
 import boundkit as bk
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--full", action="store_true", help="a fine grid of beta, many starts and 10 shuffles of the folds")
+parser.add_argument("--full", action="store_true", help="a fine grid of beta and 10 shuffles of the folds")
 full = parser.parse_args().full
 
 # The paper mentions no scaling, so the features stay as they are.
 table = load_data("bupa", raw=True)
 X, y = table.iloc[:, :-1].to_numpy(dtype=float), table.iloc[:, -1].to_numpy()
 betas = np.arange(17, 81, 1 if full else 6) / 100
-# Like the paper, this takes local optima in the nonconvex range.
-search = {"search": "local", "n_starts": None if full else 0}
+# Like the paper, this takes local optima in the nonconvex range, with no random restarts.
+search = {"search": "local", "n_starts": 0}
 kernels = {"linear": {}, "polynomial": {"kernel": "poly", "degree": 2, "gamma": 1 / X.shape[1], "coef0": 0}}
 papers_best = {"linear": 0.41, "polynomial": 0.46}
 
