@@ -16,18 +16,15 @@ from boundkit.certificates.prices import Bill
 from boundkit.certificates.problems import Settings, paid_settings
 from boundkit.certificates.readers import Objective
 from boundkit.certificates.smoothing import require_rows, search, smoothed_error
-from boundkit.certificates.summary import Anatomy, Contest, Summary
+from boundkit.certificates.summary import Anatomy, Contest, Summary, split_count
 from boundkit.certificates.twin import Twin, build_twin
-from boundkit.theory.pac_bayes import pac_bayes_bound
-from boundkit.theory.tails import clopper_pearson
+from boundkit.theory.pac_bayes import anchored_shares, anchored_terms
 from boundkit_solvers import solve
 
 MAX_ROWS = 100_000
 MAX_LANDMARKS = 800
 DESIGN_SHARES = (0.4, 0.5)
-MAX_SPLITS, ROWS_IN_ALL_SPLITS = 12, 12_000
 DRIFT = 1.3
-REFERENCE_SHARE = 0.7  # of this bound's delta, for the reference's own errors
 NEAR_MARGIN = 1.3
 PRIOR_DAMPING = (0.03, 0.1, 0.3, 1.0, 3.0)
 EXTRA_DAMPING = (1.0, 3.0, 10.0, 30.0)
@@ -59,20 +56,20 @@ def bound(summary: Summary, log_delta: float) -> Outcome:
         raise NotApplicable(f"Left out above {MAX_ROWS:,} rows, where it would cost too much.")
     if summary.regression and not summary.threshold:
         raise NotApplicable("The model's tube has no width, so every row lies outside it.")
-    # Splits differ by luck, and taking the best of a few gains more than it costs.
-    splits = int(np.clip(ROWS_IN_ALL_SPLITS // sum(len(duel.rows) for duel in anatomy.duels), 1, MAX_SPLITS))
+    # Delta is divided by the number of rows alone. With many classes fewer splits are tried, to save time.
+    paid, splits = split_count(len(anatomy.labels)), split_count(sum(len(duel.rows) for duel in anatomy.duels))
     outcomes, refusals = [], []
     for split in range(splits):
         try:
-            outcomes.append(_on_split(summary, split, log_delta - math.log(splits)))
+            outcomes.append(_on_split(summary, split, log_delta - math.log(paid)))
         except NotApplicable as refusal:
             refusals.append(refusal)
     if not outcomes:
         raise refusals[0]
     best = min(outcomes, key=lambda outcome: outcome.value)
-    mean_error = float(np.mean([outcome.error_estimate or 0.0 for outcome in outcomes]))
+    error, disagreement = np.mean([[o.error_estimate or 0.0, o.disagreement or 0.0] for o in outcomes], axis=0).tolist()
     reason = f"Best of {splits} splits, each with an equal part of delta. {best.reason}" if splits > 1 else best.reason
-    return replace(best, reason=reason, error_estimate=mean_error)
+    return replace(best, reason=reason, error_estimate=error, disagreement=disagreement)
 
 
 def _on_split(summary: Summary, split: int, log_delta: float) -> Outcome:
@@ -98,9 +95,9 @@ def _on_split(summary: Summary, split: int, log_delta: float) -> Outcome:
     right = margins([anchor.scores for anchor in anchors]).min(axis=1) > 0
     deployed = margins([duel.scores for duel in anatomy.duels])
     errors = int((~right).sum())
-    anchor_risk = clopper_pearson(errors, n, log_delta=log_delta - bill.nats + math.log(REFERENCE_SHARE))
     choices = len(_GRID) * len(SHIFTS) * (len(SCALES) if summary.regression else 1)
-    log_delta += math.log((1 - REFERENCE_SHARE) / choices) - bill.nats
+    log_delta -= bill.nats
+    _, each_choice = anchored_shares(log_delta, choices)
 
     def trial(point: int) -> tuple[Array, Array, Array]:
         noise = anatomy.by_row([anchor.noise[point] for anchor in anchors])
@@ -109,17 +106,18 @@ def _on_split(summary: Summary, split: int, log_delta: float) -> Outcome:
         normalised = np.where(right[:, None], deployed / noise[counted], np.inf)
         return normalised, scales, _divergences(anchors, point, scales, len(anatomy.labels), summary.regression)
 
-    rough = [search(*trial(point), SHIFTS, log_delta) for point in range(len(_GRID))]
+    rough = [search(*trial(point), SHIFTS, each_choice) for point in range(len(_GRID))]
     point = min(range(len(_GRID)), key=lambda point: rough[point][0])
     normalised, scales, divergences = trial(point)
     _, scale, shift = rough[point]
-    error = smoothed_error(normalised, scales[scale], SHIFTS[shift])
-    further = pac_bayes_bound(error, divergences[scale], n, shift=SHIFTS[shift], log_delta=log_delta)
+    error = float(smoothed_error(normalised, scales[scale], SHIFTS[shift]))
+    anchor_risk, further = anchored_terms(errors, n, error, divergences[scale], SHIFTS[shift], choices, log_delta)
     reason = (
         f"A reference fitted on {len(twin.design):,} rows errs on {errors:,} of the other {n:,}, which bounds its risk "
         f"by {anchor_risk:.4f}; the model's further errors add {further:.4f}. Settings cost {bill.nats:.1f} nats."
     )
-    return Outcome(anchor_risk + further, reason, twin.status, error_estimate=errors / n)
+    disagreement = float((right != (deployed.min(axis=1) > 0)).mean())
+    return Outcome(anchor_risk + further, reason, twin.status, error_estimate=errors / n, disagreement=disagreement)
 
 
 def _reference_settings(summary: Summary, twin: Twin, bill: Bill) -> Settings:

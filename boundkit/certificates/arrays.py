@@ -73,11 +73,11 @@ def take(X: Any, rows: Indices) -> Any:
     return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, rows)
 
 
-def stack(first: Any, second: Any) -> Any:
-    """The rows of two matrices."""
-    if sparse.issparse(first) or sparse.issparse(second):
-        return sparse.vstack([sparse.csr_matrix(first), sparse.csr_matrix(second)], format="csr")
-    return np.vstack([first, second])
+def stack(*parts: Any) -> Any:
+    """The rows of several matrices."""
+    if any(map(sparse.issparse, parts)):
+        return sparse.vstack([sparse.csr_matrix(part) for part in parts], format="csr")
+    return np.vstack(parts)
 
 
 def rounding_allowance(n: int, size: float) -> float:

@@ -80,15 +80,15 @@ def evaluate(summary: Summary) -> Iterator[tuple[Row, Outcome | None]]:
 
 
 def as_row(name: str, outcome: Outcome, delta: float, quantity: str = RISK) -> Row:
-    """Only a guarantee on the risk competes for the headline."""
+    """Only a guarantee on the risk competes for the headline. A caveat keeps it there, and makes it conditional."""
     if quantity == RISK and not outcome.value > 0:
         raise ArithmeticError(f"The {name} bound came out as {outcome.value}, which no sample can justify.")
     headline = outcome.status is Status.GUARANTEE and quantity == RISK
     return Row(
         name,
         float(outcome.value),
-        outcome.status,
-        outcome.reason,
+        Status.CONDITIONAL if outcome.caveat else outcome.status,
+        f"{outcome.reason} It is conditional: {outcome.caveat}" if outcome.caveat else outcome.reason,
         outcome.delta or delta,
         headline,
         quantity,

@@ -99,7 +99,8 @@ class Certificate(Result):
     """With probability at least 1 - `delta` over the rows, the model's true risk is at most `risk`.
 
     The risk is the chance of a wrong label or, for a regressor, of an error above `threshold`. `method` names the row
-    that gave it. When no row says anything, `risk` is 1 and `method` is "none".
+    that gave it. When no row says anything, `risk` is 1 and `method` is "none". `caveat` is empty for a guarantee,
+    and otherwise says why the headline is conditional, and the remedy.
     """
 
     risk: float
@@ -118,11 +119,12 @@ class Certificate(Result):
     losses: LossDistribution | None = None
     warnings: tuple[str, ...] = ()
     advice: tuple[Advice, ...] = ()
+    caveat: str = ""
 
     @property
     def status(self) -> Status:
-        """Only guarantees compete for the headline."""
-        return Status.GUARANTEE
+        """How far the headline can be trusted."""
+        return Status.CONDITIONAL if self.caveat else Status.GUARANTEE
 
     def row(self, name: str) -> Row:
         """The row of that name."""
@@ -142,7 +144,8 @@ class Certificate(Result):
         level = f"{confidence:f}%" if self.delta >= 1e-6 else f"1 - {self.delta}"
         risk = format_number(self.risk, "percent_up")
         how = _HOW.get(self.method, _FROM_TRAINING).format(self)
-        return f"With {level} confidence, the model's {subject} is at most {risk}, {how}."
+        claim = f"With {level} confidence, the model's {subject} is at most {risk}, {how}."
+        return f"{claim} This is conditional, not a guarantee: {self.caveat}" if self.caveat else claim
 
     def tables(self) -> list[Table]:
         valued = sorted((row for row in self.rows if row.applies), key=lambda row: (not row.headline, row.value))

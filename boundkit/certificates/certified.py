@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, RegressorMixin, clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
@@ -44,6 +45,8 @@ class _Certified(MetaEstimatorMixin, BaseEstimator):
             raise ValueError("groups were given, but rows of one group are not independent; pass one row a group.")
         if get_tags(self.estimator).input_tags.pairwise:
             raise ValueError("estimator takes a precomputed matrix, which may reflect held-out rows; use a function.")
+        if any(isinstance(part, FrozenEstimator) for part in (self.estimator, *self.estimator.get_params().values())):
+            raise ValueError("estimator has a frozen part, which may have seen any row; call certify with fresh rows.")
         (X,) = indexable(X)
         rows = labelled(("X", "y"), X, column_or_1d(y, warn=True), regression)
         assert rows is not None
@@ -58,12 +61,12 @@ class _Certified(MetaEstimatorMixin, BaseEstimator):
         training = Sample("X", take(X, fitted_on), rows.y[fitted_on])
         test = Sample("X", take(X, self.holdout_indices_), rows.y[self.holdout_indices_])
         parts = {name: _cut(value, fitted_on, len(rows)) for name, value in fit_params.items()}
-        self.estimator_ = clone(self.estimator).fit(training.X, training.y, **parts)
+        self.estimator_ = clone(self.estimator).fit(take(X, fitted_on), training.y, **parts)  # it may change its rows
 
         prints = fingerprints(X)
         self._training_fingerprints = prints[fitted_on]  # so that `certify` can tell these rows from fresh ones
         oversampled = not self.allow_repeats and looks_oversampled(X, prints, rows.y)
-        refusal = OVERSAMPLED.format("X") if oversampled else None
+        refusal = OVERSAMPLED.format("the data") if oversampled else None
         self.certificate_ = certify_unseen(self.estimator_, regression, options, test, training, refusal=refusal)
         return self
 

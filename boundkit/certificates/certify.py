@@ -12,7 +12,7 @@ from boundkit.certificates.certificate import NO_METHOD, Certificate, Row
 from boundkit.certificates.freshness import Tally
 from boundkit.certificates.inputs import Options, Sample, labelled, not_empty
 from boundkit.certificates.outcome import Outcome
-from boundkit.certificates.summary import Summary, class_numbers, summarise
+from boundkit.certificates.summary import HELD_OUT, Summary, class_numbers, summarise
 
 
 def certify(
@@ -86,7 +86,7 @@ def certify_unseen(
         refusal = "Most or all of these rows are the model's training rows. Pass rows that it has never seen."
     if refusal:
         return assemble(summary, [(Row(name, None, None, refusal), None)])
-    outcome = held_out.from_tally(counted, math.log(options.delta))
+    outcome = held_out.from_tally(counted, math.log(options.delta), summary.caveat(HELD_OUT))
     return assemble(summary, [(catalogue.as_row(name, outcome, options.delta), outcome)])
 
 
@@ -95,10 +95,10 @@ def assemble(summary: Summary, evaluated: Iterable[tuple[Row, Outcome | None]]) 
     threshold = summary.threshold if summary.regression else None
     pairs = list(evaluated)
     rows, outcomes = tuple(row for row, _ in pairs), [outcome for _, outcome in pairs if outcome]
-    risk, method = 1.0, NO_METHOD
+    risk, method, caveat = 1.0, NO_METHOD, ""
     for row, outcome in pairs:
         if row.headline and outcome and outcome.value < risk:
-            risk, method = float(outcome.value), row.name
+            risk, method, caveat = float(outcome.value), row.name, outcome.caveat
             # A bound for one threshold holds for any wider one, so the other rows stay true.
             threshold = outcome.threshold or (summary.threshold if summary.regression else None)
     tested = rows[0].applies
@@ -119,6 +119,7 @@ def assemble(summary: Summary, evaluated: Iterable[tuple[Row, Outcome | None]]) 
         losses=description.loss_distribution(summary),
         warnings=explanation.warnings(summary, rows, outcomes),
         advice=explanation.advice(summary, risk, outcomes),
+        caveat=caveat,
     )
 
 

@@ -60,6 +60,8 @@ def bound(summary: Summary, log_delta: float) -> Outcome:
     lengths = np.sqrt(np.abs(twin.kernel.diagonal(twin.features)) + (settings.intercept_scaling or 0) ** 2)
     for contest in anatomy.trained:
         inside, shortfall = _examine(anatomy, contest, twin, settings, lengths)
+        if math.isnan(shortfall):
+            raise NotApplicable("Solving again overflowed; standardise the features.")
         kept[inside], needed = True, max(needed, shortfall)
         if not summary.regression and not needed < 0:
             raise NotApplicable(
@@ -68,7 +70,11 @@ def bound(summary: Summary, log_delta: float) -> Outcome:
             )
     threshold = _threshold(summary, needed) if summary.regression else None
     # With an unbounded kernel the longest row is kept too: a longer new row would then change the kept set.
-    count = min(len(twin.counted), int(kept[twin.counted].sum()) + (twin.kernel.kind != "rbf"))
+    count = int(kept[twin.counted].sum()) + (twin.kernel.kind != "rbf")
+    if anatomy.n_classes:
+        # So is one row of any class that has no other, which lets a row of an unseen class change it as well.
+        count += anatomy.n_classes - len(np.unique(anatomy.labels[kept]))
+    count = min(count, len(twin.counted))
     value = compression_bound(count, len(twin.counted), log_delta=log_delta - bill.nats)
     reason = (
         f"{count:,} of {len(twin.counted):,} counted rows may lie on or beyond the margin of the exact optimum. "

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
-from sklearn.preprocessing import StandardScaler
+import numpy as np
 
-from boundkit.certificates.arrays import is_complete, numeric, stack
+from boundkit.certificates import unlabeled
 from boundkit.certificates.certificate import NO_METHOD, Advice, Row
 from boundkit.certificates.outcome import Outcome
-from boundkit.certificates.steps import earlier_scaler
 from boundkit.certificates.summary import OVERSAMPLED, Summary
 from boundkit.rounding import format_number
 from boundkit.theory.tails import clopper_pearson
@@ -20,6 +18,7 @@ INDEPENDENT = (
 )
 AS_DEPLOYED = "The bound is for this model's predict. Refitting it, or moving its decision threshold, voids it."
 UNSEEN = "played no part in fitting, scaling, tuning or choosing the model"
+UNCHECKED = "The training rows were not given to compare with, so copies of them may have gone unnoticed."
 HOLDOUT_SIZES = (100, 500, 2000, 10_000, 100_000)
 WORTH_SAYING = 0.9  # advice must promise at least a tenth off the bound
 
@@ -28,12 +27,11 @@ def assumptions(summary: Summary, method: str, rows: Sequence[Row]) -> tuple[str
     """What must be true for the headline to hold."""
     found = [INDEPENDENT, AS_DEPLOYED]
     if summary.test is not None:
-        unchecked = " Without X, this could be checked only in part." if summary.training is None else ""
-        found.append(f"The held-out rows {UNSEEN}.{unchecked}")
+        found.append(f"The held-out rows {UNSEEN}." + ("" if summary.training else f" {UNCHECKED}"))
     if summary.unlabeled is not None:
         found.append(f"The unlabelled rows {UNSEEN}.")
     if method not in ("test_set", NO_METHOD):
-        found.append("X and y are all of the training rows, and every class occurs in them.")
+        found.append("The training rows were given in full, with their true labels.")
         found.append("Features were not selected or transformed by looking at these rows, except inside the model.")
         declared = summary.options.n_settings
         found.append(
@@ -57,15 +55,14 @@ def warnings(summary: Summary, rows: Sequence[Row], outcomes: Sequence[Outcome])
     found += [row.reason for row in rows if given.get(row.name) is not None and not row.applies]
     if summary.foreign_rows:
         found.append(summary.foreign_rows)
-    elif summary.oversampled:
-        found.append(OVERSAMPLED.format("X"))
-    if summary.steps.earlier_scaler:
-        found.append("X was scaled on its own rows before it was passed in. The bounds account for that.")
-    if summary.training and summary.test and _scaled_together(summary.training.X, summary.test.X):
-        found.append(
-            "X and X_test were scaled together, so the held-out rows had a small part in the model and the theorem "
-            "does not strictly apply. Put the scaler in a Pipeline that is fitted on X alone."
-        )
+    elif summary.training and summary.oversampled:
+        found.append(OVERSAMPLED.format(summary.training.title))
+    elif summary.training and not summary.options.allow_repeats:
+        distinct, n = len(np.unique(summary.fingerprints)), len(summary.training)
+        if 2 * distinct <= n:
+            found.append(f"Only {distinct:,} of the {n:,} training rows differ. If oversampled, they prove nothing.")
+    if summary.steps.earlier_scaler and any(row.headline and row.name not in given for row in rows):
+        found.append("The training rows were scaled before they were passed in. The bounds from them account for that.")
     found += _degenerate(summary)
     if summary.fit and summary.fit.opaque_kernel and not summary.fit.indefinite and not summary.options.n_settings:
         found.append(
@@ -75,12 +72,6 @@ def warnings(summary: Summary, rows: Sequence[Row], outcomes: Sequence[Outcome])
     if summary.regression and not summary.threshold:
         found.append("The model's tube has no width. Pass threshold=, the size of error that matters.")
     return tuple(dict.fromkeys(found))
-
-
-def _scaled_together(X: Any, X_test: Any) -> bool:
-    parts = numeric(X), numeric(X_test)
-    comparable = all(map(is_complete, parts)) and parts[0].shape[1] == parts[1].shape[1]
-    return comparable and earlier_scaler(parts[0]) is None and earlier_scaler(stack(*parts)) is StandardScaler
 
 
 def _degenerate(summary: Summary) -> list[str]:
@@ -118,4 +109,10 @@ def advice(summary: Summary, risk: float, outcomes: Sequence[Outcome]) -> tuple[
         steps.append(
             Advice(f"Refit with {wrapper}, which holds out {split:,} of these rows ({proviso})", with_rows(split))
         )
+    disagreement = next((outcome.disagreement for outcome in outcomes if outcome.disagreement is not None), None)
+    if disagreement is not None and not (summary.regression or summary.unlabeled or held):
+        figure = unlabeled.forecast(len(summary.training or ()), rate, disagreement, summary.options.delta)
+        if figure < WORTH_SAYING * risk:
+            differs = f"if a model fitted on part of the rows differs on {format_number(disagreement, 'percent')}"
+            steps.append(Advice(f"Add {unlabeled.FORECAST_ROWS:,} fresh unlabelled rows ({differs})", figure))
     return tuple(sorted(steps, key=lambda step: step.risk))

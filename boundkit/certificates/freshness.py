@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +17,15 @@ from boundkit.certificates.repeats import (
     copies_of_training_rows,
     fingerprints,
     looks_oversampled,
-    near_copies,
+    repeats_more_than,
+    with_near_copies,
 )
 from boundkit.certificates.summary import OVERSAMPLED, Summary
+
+_UNDECIDED = (
+    "some of these rows equal rows that the model stores, and without its training rows natural repeats cannot be told "
+    "from copies. For a guarantee, give the training rows too."
+)
 
 
 @dataclass(frozen=True)
@@ -28,14 +35,15 @@ class Tally:
     events: int
     rows: int
     copies: int
+    caveat: str = ""
 
-    def remark(self, name: str) -> str:
+    def remark(self, part: str) -> str:
         """A sentence on the rows set aside, if there were any."""
         if not self.copies:
             return ""
         return (
-            f"{name} matches the training rows more often than chance explains, so {self.copies:,} of its correct "
-            "rows were left uncounted."
+            f"The {part} rows match the training rows more often than chance explains, so {self.copies:,} correct "
+            "ones were left uncounted."
         )
 
 
@@ -45,27 +53,40 @@ def tally(summary: Summary, sample: Sample, events: NDArray[np.bool_]) -> Tally:
     Copies come off the number of rows and never off the events. Dropping the matching rows themselves would skew an
     honest sample toward rare inputs; this way the bound can only rise, so a wrong suspicion does no harm.
     """
-    prints = fingerprints(sample.X)
-    if not summary.options.allow_repeats and looks_oversampled(sample.X, prints, sample.y):
-        raise NotApplicable(OVERSAMPLED.format(sample.name))
+    X, training = _in_training_order(summary, sample.X), summary.training
+    prints = fingerprints(X)
+    if not summary.options.allow_repeats and (
+        looks_oversampled(X, prints, sample.y) or (training and repeats_more_than(prints, summary.fingerprints))
+    ):
+        raise NotApplicable(OVERSAMPLED.format(sample.title))
     _require_unseen_by_steps(summary, sample)
-    copies = 0
-    if summary.training is not None:
+    copies, undecided = 0, False
+    if training is not None:
         copies = copies_of_training_rows(prints, summary.fingerprints, not summary.oversampled)
-        copies = max(copies, near_copies(sample.X, summary.training.X))
+        copies = with_near_copies(copies, X, training.X)
     recorded = getattr(summary.model, "_training_fingerprints", None)  # a certified estimator keeps them all
     if recorded is not None:
         copies = max(copies, copies_of_training_rows(prints, recorded))
     if not copies or (copies < len(sample) and recorded is None):
-        copies += _copies_that_the_model_shows(summary, sample)
+        further, undecided = _copies_that_the_model_shows(summary, sample)
+        copies += further
     count, rows = int(events.sum()), len(sample) - copies
     if copies and rows <= count:
-        remedy = "Pass rows that the model has never seen" + ("." if summary.training else ", and X and y to compare.")
-        raise NotApplicable(f"Most or all of {sample.name} are the model's training rows. {remedy}")
-    return Tally(count, rows, copies)
+        remedy = "" if training else ", and the training rows to compare them with"
+        raise NotApplicable(
+            f"Most or all rows of {sample.title} are the model's training rows. Pass rows it has never seen{remedy}."
+        )
+    return Tally(count, rows, copies, _UNDECIDED if undecided else "")
 
 
-def _copies_that_the_model_shows(summary: Summary, sample: Sample) -> int:
+def _in_training_order(summary: Summary, X: Any) -> Any:
+    """A model may pick its columns by name, so that their order does not tell a copy from its original."""
+    names = list(getattr(summary.training and summary.training.X, "columns", ()))
+    given = list(getattr(X, "columns", ()))
+    return X[names] if names and given != names and set(names) <= set(given) else X
+
+
+def _copies_that_the_model_shows(summary: Summary, sample: Sample) -> tuple[int, bool]:
     """Copies that a comparison with X would miss, because X is absent or is not all of the training rows."""
     estimator, training = summary.estimator, summary.training
     size = provenance.training_size(estimator)
@@ -74,20 +95,18 @@ def _copies_that_the_model_shows(summary: Summary, sample: Sample) -> int:
         unaccounted = size is not None and (training is None or summary.foreign_rows is not None)
         if unaccounted and size in (len(sample), len(sample) + len(training or ())):
             raise NotApplicable(
-                f"The model was fitted on {size:,} rows, which suggests that {sample.name} was among them. "
-                "Pass exactly the training rows as X and y, so that the two can be compared."
+                f"The model was fitted on {size:,} rows, which suggests that {sample.title} was among them. "
+                "Pass exactly the training rows as well, so that the two can be compared."
             )
-        return len(sample) if _refit_betrays(summary, sample) else 0
+        return len(sample) * _refit_betrays(summary, sample), False
     if summary.anatomy is not None:
-        return 0
+        return 0, False
 
-    def as_stored(rows: Sample) -> NDArray[np.uint64]:
-        return fingerprints(summary.steps.transform(rows.X), np.float32)
-
-    accepted = training is not None and summary.foreign_rows is None
-    if training and accepted and np.isin(stored, as_stored(training)).all():
-        return 0
-    return copies_given_part(as_stored(sample), stored, size or len(sample) * len(stored))
+    if training and summary.foreign_rows is None:
+        given = fingerprints(summary.steps.transform(training.X), np.float32)
+        if np.isin(fingerprints(stored, np.float32), given).all():
+            return 0, False
+    return copies_given_part(summary.steps.transform(sample.X), stored, size or len(sample) * stored.shape[0])
 
 
 def _refit_betrays(summary: Summary, sample: Sample) -> bool:
@@ -124,7 +143,7 @@ def _require_unseen_by_steps(summary: Summary, sample: Sample) -> None:
         same_mean = seen == len(sample) and _has_mean_of(step, summary.steps.transform(sample.X, position))
         if fitted_on_all or same_mean or _was_scored_with(summary, position, sample):
             raise NotApplicable(
-                f"The pipeline's {type(step).__name__} was evidently fitted with {sample.name} among its rows. "
+                f"The pipeline's {type(step).__name__} was evidently fitted with {sample.title} among its rows. "
                 "Fit every step on the training rows alone."
             )
 

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from boundkit.certificates.arrays import row_count
 from boundkit.theory.checks import whole_number
 
+_TITLES = {"X": "the training set", "X_test": "the held-out set", "X_unlabeled": "the unlabelled set"}
+
 
 @dataclass(frozen=True)
 class Options:
@@ -53,6 +55,11 @@ class Sample:
 
     def __len__(self) -> int:
         return row_count(self.X)
+
+    @property
+    def title(self) -> str:
+        """What to call these rows in a sentence, which may be read in a terminal where no argument has this name."""
+        return _TITLES.get(self.name, self.name)
 
 
 def require_between(name: str, value: Any, low: float, high: float, meaning: str) -> None:

@@ -68,7 +68,8 @@ def _margins(summary: Summary) -> Margins:
     anatomy = summary.with_norm()
     bill = Bill(summary.options.n_settings)
     twin = build_twin(summary, bill, DESIGN_SHARE * summary.steps.learned_scales, anatomy.fit.unit)
-    n = len(twin.counted)
+    counted = twin.counted[~np.isin(twin.counted, summary.class_witnesses(bill))]
+    n = len(counted)
     require_rows(n)
     diagonal, carried = twin.kernel.diagonal(twin.features), [twin.carry(duel) for duel in anatomy.duels]
     if diagonal.min() < 0:
@@ -79,7 +80,7 @@ def _margins(summary: Summary) -> Margins:
         for duel, own in zip(anatomy.duels, carried, strict=True):
             squared = own.squared_norm + own.intercept**2 / constant + rounding_allowance(len(duel.rows), own.size**2)
             columns.append(duel.targets * duel.scores / np.sqrt((squared or 1) * (diagonal[duel.rows] + constant)))
-        return anatomy.by_row(columns)[twin.counted]
+        return anatomy.by_row(columns)[counted]
 
     scales = np.geomspace(0.5, max(1.0, math.sqrt(2 * n / len(carried))), 40)
     nats = bill.nats + math.log(len(SHIFTS) * len(INTERCEPT_SCALES))

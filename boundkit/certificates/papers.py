@@ -30,23 +30,24 @@ def margin_bound(name: str, summary: Summary, log_delta: float) -> Outcome:
     """Takeda's (12), (13) and lower bound, and the Rademacher form of (13), by their names in the calculator."""
     anatomy = _two_classes(summary)
     losses, beta, (duel,) = training_losses(anatomy), level(summary), anatomy.duels
+    radius, status, basis = _radius(summary)
+    delta = summary.options.delta
+    if anatomy.fit.kernel.kind == "rbf" and status is Status.CONDITIONAL:
+        bill = Bill(summary.options.n_settings)
+        build_twin(summary, bill, 0.0, 0.0)
+        losses = np.delete(losses, summary.class_witnesses(bill))
+        delta, status = math.exp(log_delta - bill.nats), Status.GUARANTEE
+        basis = f"The radius is 1, and the kernel and classes cost {bill.nats:.1f} nats."
+    if not (delta and len(losses)):
+        raise NotApplicable("Its share of delta, or of the rows, is too small.")
     measure = "cvar" if name == "cvar_margin" else "var"
     tail = (conditional_value_at_risk if measure == "cvar" else value_at_risk)(losses, beta)
     side = "positive" if name == "var_margin_lower" else "negative"
     shown = f"{'CVaR' if measure == 'cvar' else 'VaR'} at beta = {beta:g} is {tail:.4g}"
     if not (tail > 0 if side == "positive" else tail < 0):
         raise NotApplicable(f"{shown}, and the bound needs it to be {side}.")
-    radius, status, basis = _radius(summary)
     if abs(duel.machine.intercept) > radius * duel.norm:
         raise NotApplicable("The intercept exceeds the radius, so the classifier is constant.")
-    delta = summary.options.delta
-    if anatomy.fit.kernel.kind == "rbf" and status is Status.CONDITIONAL:
-        bill = Bill(summary.options.n_settings)
-        build_twin(summary, bill, 0.0, 0.0)
-        delta, status = math.exp(log_delta - bill.nats), Status.GUARANTEE
-        basis = f"The radius is 1, and the kernel costs {bill.nats:.1f} nats."
-    if not delta:
-        raise NotApplicable("Its share of delta is too small for a float.")
     inputs = {"beta": beta, measure: tail, "radius": radius, "delta": delta}
     return _evaluate(name, len(losses), inputs, status, f"{shown}. {basis}")
 
@@ -129,7 +130,7 @@ def _radius(summary: Summary) -> tuple[float, Status, str]:
     if not radius:
         raise NotApplicable("Every training row is 0.")
     learned_gamma = anatomy.fit.learned_gamma and anatomy.fit.kernel.kind == "poly"
-    if steps.learned_scales or steps.obstacle_to_kernel() or learned_gamma:
+    if summary.scaled_targets or steps.learned_scales or steps.obstacle_to_kernel() or learned_gamma:
         return radius, Status.ESTIMATE, "The theorem needs a feature space fixed beforehand, and this one was fitted."
     if rbf or given:
         return radius, Status.CONDITIONAL, f"It rests on radius={radius:g} and on settings fixed beforehand."

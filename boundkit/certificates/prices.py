@@ -80,6 +80,11 @@ def grid_price(index: int, step: float) -> float:
     return -math.log(mass * GRID_WEIGHT / len(GRID_STEPS))
 
 
+def class_count_price(n_classes: int) -> float:
+    """The price of the number of classes that the rows happen to hold."""
+    return -math.log(0.9 if n_classes == 2 else 0.1 / ((n_classes - 1) * (n_classes - 2)))
+
+
 def integers_price(integers: Array) -> float:
     """The price of a vector of known length under the best of a few two-sided geometric distributions."""
     prices = integers.size * np.log((1 + DECAYS) / (1 - DECAYS)) - np.abs(integers).sum() * np.log(DECAYS)

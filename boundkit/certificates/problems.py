@@ -7,7 +7,7 @@ import numpy as np
 
 from boundkit.certificates.arrays import Array, Indices
 from boundkit.certificates.outcome import NotApplicable
-from boundkit.certificates.prices import Bill
+from boundkit.certificates.prices import Bill, class_count_price
 from boundkit.certificates.readers import Objective
 from boundkit.certificates.summary import Anatomy, Contest
 from boundkit.certificates.twin import Twin
@@ -50,6 +50,8 @@ def paid_settings(
         raise NotApplicable("y was scaled on these rows, which a model without a free intercept cannot undo.")
     if objective.nu is None or not anatomy.n_classes:
         C = unit * bill.number(objective.C / unit, 1.0, tolerance, learned)
+    if anatomy.n_classes and (objective.nu is not None or objective.class_weight is not None):
+        bill.nats += class_count_price(anatomy.n_classes)  # it sets how many sizes or weights are paid for
     nu, epsilon, scaling = objective.nu, objective.epsilon, objective.intercept_scaling
     if nu is not None:
         nu = min(1.0, bill.number(nu, 0.5, tolerance / 2, objective.learned))

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
+from sklearn.ensemble import AdaBoostClassifier, GradientBoostingClassifier, GradientBoostingRegressor
 from sklearn.linear_model import Perceptron, SGDClassifier
 from sklearn.utils.validation import has_fit_parameter
 
-from boundkit.certificates.arrays import dense, spread_rows
+from boundkit.certificates.arrays import dense, spread_rows, stack
 from boundkit.certificates.readers import Fit, read
 from boundkit.certificates.repeats import fingerprints
 
@@ -26,6 +27,19 @@ def training_size(estimator: Any) -> int | None:
         return int(estimator.shape_fit_[0])
     if hasattr(estimator, "tree_"):
         return int(estimator.tree_.n_node_samples[0])
+    if isinstance(estimator, AdaBoostClassifier) and hasattr(estimator, "estimators_"):
+        return training_size(estimator.estimators_[0])
+    if isinstance(estimator, GradientBoostingClassifier | GradientBoostingRegressor) and hasattr(
+        estimator, "estimators_"
+    ):
+        on_all_rows = estimator.subsample == 1 and estimator.n_iter_no_change is None
+        return training_size(estimator.estimators_[0, 0]) if on_all_rows else None
+    if not getattr(estimator, "early_stopping", True) and getattr(estimator, "t_", 0) > 1:
+        # A network counts the rows that it has visited from 0, and a linear model from 1.
+        size, rest = divmod(int(estimator.t_) - hasattr(estimator, "coef_"), estimator.n_iter_)
+        return None if rest else size
+    if hasattr(estimator, "_predictors") and not getattr(estimator, "do_early_stopping_", True):
+        return int(estimator._predictors[0][0].nodes["count"][0])
     return getattr(estimator, "n_samples_fit_", None) or getattr(estimator, "_n_samples", None)
 
 
@@ -35,24 +49,27 @@ def rows_seen(step: Any) -> int | None:
     return None if seen is None else int(np.max(seen))
 
 
-def stored_rows(estimator: Any, fit: Fit | None) -> NDArray[np.uint64] | None:
-    """Single-precision fingerprints of the training rows that the estimator keeps, such as its support vectors."""
+def stored_rows(estimator: Any, fit: Fit | None) -> Any:
+    """The training rows that the estimator keeps, such as its support vectors, or None."""
     if fit is None or fit.kernel.kind == "precomputed":
         kept = getattr(estimator, "_fit_X", getattr(estimator, "support_vectors_", None))
-        return fingerprints(kept, np.float32) if kept is not None and kept.shape[0] else None
-    parts = [fingerprints(m.support, np.float32) for m in fit.machines if m.support is not None and m.support.shape[0]]
-    return np.unique(np.concatenate(parts)) if parts else None
+        return kept if kept is not None and kept.shape[0] else None
+    parts = [m.support for m in fit.machines if m.support is not None and m.support.shape[0]]
+    if not parts:
+        return None
+    rows = stack(*parts)
+    return rows[np.unique(fingerprints(rows, np.float32), return_index=True)[1]]
 
 
 def size_mismatch(estimator: Any, transformers: tuple[Any, ...], fit: Fit | None, n: int) -> str | None:
     """Why n rows cannot be the training rows, if so."""
+    if isinstance(estimator, SGDClassifier | Perceptron) and (estimator.t_ - 1) % n:
+        return f"{n:,} training rows were given, which does not fit the model's count of its updates. {_REMEDY}"
     size = training_size(estimator)
     if size is None and fit is None and transformers:
         size = rows_seen(transformers[0])
     if size is not None and size != n:
-        return f"X has {n:,} rows, but the model was fitted on {size:,}. {_REMEDY}"
-    if isinstance(estimator, SGDClassifier | Perceptron) and (estimator.t_ - 1) % n:
-        return f"X has {n:,} rows, which does not fit the model's count of its updates. {_REMEDY}"
+        return f"{n:,} training rows were given, but the model was fitted on {size:,}. {_REMEDY}"
     return None
 
 
@@ -60,15 +77,17 @@ def content_mismatch(estimator: Any, fit: Fit, features: Any, y: NDArray, labels
     """Why these rows and labels cannot be the training rows, if so. `labels` are class numbers for a classifier."""
     classifier = hasattr(estimator, "classes_")
     if classifier and not np.array_equal(np.unique(labels), np.arange(len(estimator.classes_))):
-        return f"y does not have the classes that the model was fitted on. {_REMEDY}"
+        return f"The labels do not have the classes that the model was fitted on. {_REMEDY}"
     if not classifier and _are_own_predictions(fit, features, y):
-        return f"y equals the model's own predictions, digit for digit. {_REMEDY}"
+        return f"The targets equal the model's own predictions, digit for digit. {_REMEDY}"
     keeps_rows = fit.machines[0].support is not None
     if keeps_rows and not _holds_support(fit, features, labels if classifier else None):
-        return f"X and y lack some of the model's support vectors, or label them differently. {_REMEDY}"
+        return f"The rows lack some of the model's support vectors, or label them differently. {_REMEDY}"
     shows_labels = keeps_rows and classifier and fit.objective is not None
     if not shows_labels and not _is_reproduced(estimator, fit, features, y):
-        return f"Fitting on X and y gives another model: it had other rows or sample weights, or was changed. {_REMEDY}"
+        return (
+            f"Fitting on these rows gives another model: it had other rows or sample weights, or was changed. {_REMEDY}"
+        )
     return None
 
 
@@ -128,7 +147,7 @@ def refit(estimator: Any, features: Any, y: NDArray, shuffle: int = 0) -> Fit | 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the user met any warning of this estimator when fitting it
         try:
-            return read(fresh.fit(features, y, **weights))
+            return read(fresh.fit(features.copy(), y, **weights))
         except ValueError:
             return None
 

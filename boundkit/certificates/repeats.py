@@ -1,6 +1,7 @@
 """Rows that occur twice: held-out rows that were copied from the training rows, and oversampling."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from boundkit.certificates.arrays import column_moments, dense, is_complete, numeric, spread_rows
-from boundkit.theory.tails import clopper_pearson
+from boundkit.certificates.arrays import column_moments, dense, is_complete, numeric, row_count, spread_rows, take
+from boundkit.theory.tails import clopper_pearson, clopper_pearson_lower
 
 Fingerprints = NDArray[np.uint64]
 
@@ -17,9 +18,12 @@ _BLOCK_CELLS = 2**20
 NOISE_ALLOWED = 2.0  # standard errors by which honest rows may match the training rows more often than expected
 MIN_PATTERN = 20  # fewer rows than this can form any pattern by chance
 NEAR = 0.003  # in standard deviations of the features
+NEARER = 1 / 3  # of the distance to the next nearest row
 MIN_NEAR_MATCHES = 5
 _PROJECTIONS, _PROBES = 6, 20_000
 MAX_SURPLUS = 0.1
+_FAR_MORE = 20
+_BEYOND_CHANCE = 1e-3
 CONTINUOUS_SHARE = 0.75
 
 
@@ -64,8 +68,14 @@ def copies_of_training_rows(fresh: Fingerprints, training: Fingerprints, repeats
     return _excess(matches, m, counts[counts > 1].sum() / n, n, NOISE_ALLOWED)
 
 
-def near_copies(fresh: Any, training: Any) -> int:
-    """The same for rows that are training rows but for rounding or a little noise, such as a CSV file adds."""
+def with_near_copies(exact: int, fresh: Any, training: Any) -> int:
+    """The copies, once near ones are added to `exact`. Some always escape, so if most rows are near copies, all are."""
+    near, m = _near_copies(fresh, training), row_count(fresh)
+    return m if near - exact > (m - exact) / 2 else max(exact, near)
+
+
+def _near_copies(fresh: Any, training: Any) -> int:
+    """How many rows are training rows but for rounding or a little noise, such as a CSV file adds."""
     fresh, training = numeric(fresh), numeric(training)
     if not (is_complete(fresh) and is_complete(training)) or fresh.shape[1] != training.shape[1]:
         return 0
@@ -77,14 +87,29 @@ def near_copies(fresh: Any, training: Any) -> int:
         fingerprints(training), return_index=True, return_inverse=True, return_counts=True
     )
     tree = KDTree(points[first], balanced_tree=False)
-    matches = int((tree.query(fresh @ directions, distance_upper_bound=NEAR)[0] < NEAR).sum())
-    if matches < MIN_NEAR_MATCHES:
-        return 0
-    probes = spread_rows(len(points), _PROBES)
-    crowded = tree.query(points[probes], k=2, distance_upper_bound=NEAR)[0][:, 1] < NEAR
-    # Nearness also happens by chance, so a rate of 0 is not taken at its word and more noise is allowed.
-    rate = ((crowded | (counts[group[probes]] > 1)).sum() + 1) / (len(probes) + 1)
-    return _excess(matches, fresh.shape[0], rate, len(probes), 2 * NOISE_ALLOWED)
+    asked, probes = spread_rows(fresh.shape[0], _PROBES), spread_rows(len(points), _PROBES)
+    theirs, ours = tree.query(fresh[asked] @ directions, k=2)[0], tree.query(points[probes], k=3)[0][:, 1:]
+    ours[counts[group[probes]] > 1, 0] = 0
+
+    def excess(is_near: Callable[[NDArray], NDArray], is_common: bool) -> int:
+        matches, natural = int(is_near(theirs).sum()), int(is_near(ours).sum())
+        if matches < MIN_NEAR_MATCHES:
+            return 0
+        if is_common and not exceeds_beyond_chance(matches, len(asked), natural, len(probes)):
+            return 0
+        # Nearness also happens by chance, so a rate of 0 is not taken at its word and more noise is allowed.
+        return _excess(matches, len(asked), (natural + 1) / (len(probes) + 1), len(probes), 2 * NOISE_ALLOWED)
+
+    found = max(
+        excess(lambda apart: apart[:, 0] < NEAR, is_common=False),
+        excess(lambda apart: apart[:, 0] < NEARER * apart[:, 1], is_common=True),
+    )
+    return math.ceil(found * fresh.shape[0] / len(asked))
+
+
+def exceeds_beyond_chance(count: int, m: int, other: int, n: int) -> bool:
+    """Whether `count` in m is so far above `other` in n that the two rates cannot be the same."""
+    return clopper_pearson_lower(count, m, _BEYOND_CHANCE) > clopper_pearson(other, n, _BEYOND_CHANCE)
 
 
 def _excess(matches: int, m: int, rate: float, n: int, standard_errors: float) -> int:
@@ -103,12 +128,43 @@ def _contains_verbatim(fresh: Fingerprints, training: Fingerprints) -> bool:
     return len(np.unique(short)) > 2 and short.tobytes() in long.tobytes()
 
 
-def copies_given_part(fresh: Fingerprints, part: Fingerprints, n_training: int) -> int:
-    """The same when only a part of the training rows is known: each match stands for others that cannot be seen."""
-    m, matches = len(fresh), int(np.isin(fresh, part).sum())
-    if not matches or len(part) >= n_training:
-        return matches
-    return min(m, math.ceil(m * clopper_pearson(matches, m, 0.01) * n_training / len(part)))
+def copies_given_part(fresh: Any, part: Any, n_training: int) -> tuple[int, bool]:
+    """The same when only a part of the training rows is known: each match stands for others that cannot be seen.
+
+    The flag says that rows match, but the fresh rows repeat enough among themselves to explain it.
+    """
+    prints, known = fingerprints(fresh, np.float32), fingerprints(part, np.float32)
+    if len(known) >= n_training:
+        return with_near_copies(copies_of_training_rows(prints, known), fresh, part), False
+    m, exact = len(prints), np.isin(prints, known)
+    is_whole = m == n_training and np.isin(known, prints).all()
+    explained = bool(exact.any()) and not is_whole and _repeat_by_nature(prints, known)
+    others = np.flatnonzero(~exact)
+    matches = 0 if explained else m - len(others)
+    matches += with_near_copies(0, take(fresh, others), part) if len(others) else 0
+    if not matches:
+        return 0, explained
+    return min(m, math.ceil(m * clopper_pearson(matches, m, 0.01) * n_training / len(known))), explained
+
+
+def _repeat_by_nature(fresh: Fingerprints, known: Fingerprints) -> bool:
+    """Good and Turing: a row seen once in m has a chance of about 2 pairs / (singles m) in any other draw."""
+    values, counts = np.unique(fresh, return_counts=True)
+    singles = values[counts == 1]
+    if len(singles) == len(fresh):
+        return False
+    if len(singles) < MAX_SURPLUS * len(fresh):
+        return True
+    rate = -math.expm1(-2 * ((counts == 2).sum() + 1) / len(singles) * len(known) / len(fresh))
+    return not _excess(int(np.isin(singles, known).sum()), len(singles), rate, len(singles), NOISE_ALLOWED)
+
+
+def repeats_more_than(fresh: Fingerprints, training: Fingerprints) -> bool:
+    """Whether two of the fresh rows coincide far more often than two of the training rows do."""
+    (m, theirs), (n, ours) = ((len(rows), np.unique(rows, return_counts=True)[1]) for rows in (fresh, training))
+    if n < MIN_PATTERN or m - len(theirs) < max(MIN_PATTERN, MAX_SURPLUS * m):
+        return False
+    return bool(theirs @ (theirs - 1) / m**2 > _FAR_MORE * (ours @ (ours - 1) + 3) / n**2)
 
 
 def looks_oversampled(X: Any, prints: Fingerprints, y: NDArray | None = None) -> bool:

@@ -1,17 +1,20 @@
 """What stands between the user's rows and the final estimator, and whether the bounds can account for it."""
 
 import inspect
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import (
+    FunctionTransformer,
     MaxAbsScaler,
     MinMaxScaler,
     Normalizer,
@@ -21,11 +24,11 @@ from sklearn.preprocessing import (
 )
 from sklearn.random_projection import GaussianRandomProjection, SparseRandomProjection
 
-from boundkit.certificates.arrays import Array, column_moments
+from boundkit.certificates.arrays import Array, column_moments, is_complete, numeric
 
 SCALERS = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler)
+_SCALER_FLAGS = ("with_mean", "with_std", "with_centering", "with_scaling")
 _PROJECTIONS = (PCA, TruncatedSVD, GaussianRandomProjection, SparseRandomProjection)
-_EXACT = 1e-6
 
 
 @dataclass(frozen=True)
@@ -33,16 +36,35 @@ class Steps:
     """The transformers before the final estimator, in order.
 
     `earlier_scaler` is the kind of scaler that was evidently fitted on these very rows before they were passed in.
+    `idle` counts the leading steps that only fill gaps, when the training rows have none. Every bound may take a row
+    with a gap for an error, so those steps cost nothing.
     """
 
     transformers: tuple[Any, ...] = ()
     earlier_scaler: type | None = None
+    idle: int = 0
 
     def transform(self, X: Any, stop: int | None = None) -> Any:
         """X after the first `stop` steps, or after all."""
+        X = deepcopy(X) if self.transformers[:stop] else X  # a step may work in place
         for step in self.transformers[:stop]:
             X = step.transform(X)
         return X
+
+    @property
+    def active(self) -> tuple[Any, ...]:
+        """The steps that change the training rows."""
+        return self.transformers[self.idle :]
+
+    def undo_scaling(self, X: Any) -> bool:
+        """Whether the first step, fitted on X, gives the same output however the features were scaled before."""
+        first = self.active[0] if self.active else None
+        if _is_ours(first) and getattr(first, "standardises", False):
+            return True
+        if type(first) not in (StandardScaler, MinMaxScaler) or not all(scaler_flags(first).values()):
+            return False
+        # A scaler leaves a feature without spread as it came.
+        return bool((column_moments(numeric(X))[1] > 1e-9).all())
 
     @property
     def scaler(self) -> Any:
@@ -52,7 +74,7 @@ class Steps:
     @property
     def fixed(self) -> tuple[Any, ...]:
         """The steps before that scaler."""
-        return self.transformers[:-1] if self.scaler is not None else self.transformers
+        return self.active[:-1] if self.scaler is not None else self.active
 
     @property
     def learned_scales(self) -> bool:
@@ -69,7 +91,7 @@ class Steps:
 
     def obstacle_to_polynomial(self) -> str | None:
         """Why the output is not a polynomial in fixed features, if so."""
-        for position, step in enumerate(self.transformers):
+        for position, step in enumerate(self.active):
             leading_normalizer = type(step) is Normalizer and position == 0 and not self.earlier_scaler
             if not (_is_affine(step) or type(step) is PolynomialFeatures or leading_normalizer):
                 return _voided_by(step)
@@ -109,20 +131,18 @@ def _is_ours(model: Any) -> bool:
     return type(model).__module__.startswith("boundkit.") and "predict" not in vars(model)
 
 
-def earlier_scaler(X: Any) -> type | None:
-    """The scaler whose trace X bears: no sample has a mean of exactly 0, or a range of exactly [0, 1], by chance."""
-    if X.shape[0] < 3:
-        return None
-    mean, spread = column_moments(X)
-    unbiased = spread * np.sqrt(X.shape[0] / (X.shape[0] - 1))
-    centred, unit = np.abs(mean) < _EXACT * spread, np.minimum(abs(spread - 1), abs(unbiased - 1)) < _EXACT
-    varying = spread > 0
-    if (centred & unit).any() or (varying.any() and (centred[varying].all() or unit[varying].all())):
-        return StandardScaler
-    if sparse.issparse(X) or not (abs(X.min()) < _EXACT and abs(X.max() - 1) < _EXACT):
-        return None
-    lone_ends = ((X < 1e-12).sum(axis=0) == 1) & ((X > 1 - 1e-12).sum(axis=0) == 1)
-    return MinMaxScaler if lone_ends.any() else None
+def idle_steps(transformers: tuple[Any, ...], X: Any) -> int:
+    """1 if the first step is an imputer that leaves X, and every other row without gaps, as it is."""
+    first = transformers[0] if transformers else None
+    if first is None or type(first) is not SimpleImputer or first.add_indicator:
+        return 0
+    fills_nan = isinstance(first.missing_values, float) and np.isnan(first.missing_values)
+    return int(fills_nan and is_complete(numeric(first.statistics_)) and is_complete(numeric(X)))
+
+
+def scaler_flags(scaler: Any) -> dict[str, bool]:
+    """The scaler's switches for centring and scaling."""
+    return {name: getattr(scaler, name) for name in _SCALER_FLAGS if hasattr(scaler, name)}
 
 
 def affine_map(scaler: Any, n_features: int) -> tuple[Array, Array]:
@@ -145,6 +165,10 @@ def _is_scaler(step: Any) -> bool:
 
 
 def _is_affine(step: Any) -> bool:
+    if type(step) is ColumnTransformer:
+        return all(isinstance(part, str) or _is_affine(part) for _, part, _ in step.transformers_)
+    if type(step) is FunctionTransformer:
+        return step.func is None  # which is how a ColumnTransformer passes columns through
     selects = inspect.getattr_static(step, "transform", None) is inspect.getattr_static(SelectorMixin, "transform")
     library_selector = isinstance(step, SelectorMixin) and type(step).__module__.startswith("sklearn.")
     return _is_scaler(step) or type(step) in _PROJECTIONS or selects or library_selector

@@ -1,7 +1,9 @@
 """The model and its training rows, described once as immutable data for the bounds to read."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -10,19 +12,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boundkit.certificates import provenance
-from boundkit.certificates.arrays import Array, Indices, as_matrix, dense, numeric, spread_rows, take
+from boundkit.certificates.arrays import Array, Indices, as_matrix, dense, spread_rows, take
 from boundkit.certificates.inputs import Options, Sample
 from boundkit.certificates.outcome import NotApplicable
+from boundkit.certificates.prices import Bill, class_count_price
 from boundkit.certificates.readers import Fit, Machine, deployed_scores, read
 from boundkit.certificates.repeats import fingerprints, looks_oversampled
-from boundkit.certificates.steps import Steps, earlier_scaler, unwrap
+from boundkit.certificates.scaling import Prescaling, prescaling
+from boundkit.certificates.steps import Steps, idle_steps, unwrap
 from boundkit.theory.risk_measures import value_at_risk
 from boundkit_solvers import Kernel
 
 MAX_CLASSES = 100
+HELD_OUT, UNLABELLED = "held-out", "unlabelled"
+MAX_SPLITS, ROWS_IN_ALL_SPLITS = 12, 12_000
 _CHECKED_ROWS = 200
 OVERSAMPLED = (
-    "{} repeats rows as oversampling does, so its rows are not independent draws. "
+    "Rows of {} repeat as oversampling makes them, so they are not independent draws. "
     "Pass each row once, or allow_repeats=True if the repeats are genuine."
 )
 
@@ -88,6 +94,7 @@ class Summary:
     training: Sample | None = None
     test: Sample | None = None
     unlabeled: Sample | None = None
+    prescaling: Prescaling = field(default_factory=Prescaling)
     anatomy: Anatomy | None = None
     foreign_rows: str | None = None
     unreadable: str = "No training rows were given."
@@ -110,9 +117,30 @@ class Summary:
         return looks_oversampled(self.training.X, self.fingerprints, self.training.y)
 
     @cached_property
+    def _target_scaling(self) -> Prescaling:
+        if not self.regression:
+            return Prescaling()
+        return prescaling(self.training and self.training.y, {HELD_OUT: self.test and self.test.y})
+
+    @property
     def scaled_targets(self) -> bool:
         """Whether a regressor's y was evidently scaled on these very rows."""
-        return self.regression and self.training is not None and earlier_scaler(self.training.y[:, None]) is not None
+        return self._target_scaling.scaler is not None
+
+    def caveat(self, part: str) -> str:
+        """Why the HELD_OUT or UNLABELLED rows are not quite unseen, with the remedy. It is empty if they are."""
+        undone = bool(self.prescaling.together) and self.training and self.steps.undo_scaling(self.training.X)
+        return self.prescaling.caveat(part, "rows", bool(undone)) or self._target_scaling.caveat(part, "targets")
+
+    def class_witnesses(self, bill: Bill) -> Indices:
+        """The first row of each class in the shuffle, paid for by position. They fix the classes, and go uncounted."""
+        anatomy = self.readable()
+        if not anatomy.n_classes:
+            return np.empty(0, np.intp)
+        order = self.shuffled()
+        positions = np.sort(np.unique(anatomy.labels[order], return_index=True)[1])
+        bill.nats += class_count_price(len(positions)) + sum(math.log(g * (g + 1.0)) for g in np.diff(positions))
+        return order[positions]
 
     @cached_property
     def tube(self) -> float | None:
@@ -170,7 +198,7 @@ class Summary:
         if self.foreign_rows:
             raise NotApplicable(self.foreign_rows)
         if self.oversampled:
-            raise NotApplicable(OVERSAMPLED.format("X"))
+            raise NotApplicable(OVERSAMPLED.format(self.training.title))
         return self.training
 
     def readable(self) -> Anatomy:
@@ -191,9 +219,14 @@ class Summary:
         return anatomy
 
 
+def split_count(n: int) -> int:
+    """How many splits of n rows to try. They differ by luck, and taking the best of a few gains more than it costs."""
+    return min(max(ROWS_IN_ALL_SPLITS // n, 1), MAX_SPLITS)
+
+
 def predictions(model: Any, sample: Sample) -> NDArray:
     """One prediction for each row."""
-    predicted = np.asarray(model.predict(sample.X))
+    predicted = np.asarray(model.predict(deepcopy(sample.X)))  # a step with copy=False would change the rows
     if predicted.size != len(sample):
         raise ValueError(f"predict returned shape {predicted.shape} for {sample.name}; it must give one value a row.")
     return predicted.ravel()
@@ -211,15 +244,20 @@ def summarise(
     """Read the model. `trusted` says that the caller fitted it on exactly these rows."""
     transformers, estimator = unwrap(model)
     fit = read(estimator)
-    summary = Summary(model, estimator, Steps(transformers), fit, regression, options, training, test, unlabeled)
+    scaled = Prescaling()
+    if getattr(estimator, "kernel", None) != "precomputed":
+        scaled = prescaling(training and training.X, {HELD_OUT: test and test.X, UNLABELLED: unlabeled and unlabeled.X})
+    steps = Steps(transformers, scaled.scaler, idle_steps(transformers, training.X) if training else 0)
+    summary = Summary(model, estimator, steps, fit, regression, options, training, test, unlabeled, scaled)
     if training is None:
         return summary
     if not trusted and (foreign := provenance.size_mismatch(estimator, transformers, fit, len(training))):
         return replace(summary, foreign_rows=foreign, unreadable=foreign)
     classes = getattr(estimator, "classes_", ())
     if fit is None or len(classes) > MAX_CLASSES:
-        kind = f"a {type(estimator).__name__}" if fit is None else f"a model of more than {MAX_CLASSES} classes"
-        return replace(summary, unreadable=f"Only held-out or unlabelled rows can certify {kind}.")
+        why = "cannot be read as an SVM or a linear model" if fit is None else f"has over {MAX_CLASSES} classes"
+        name = type(estimator).__name__
+        return replace(summary, unreadable=f"This {name} {why}, so only held-out or unlabelled rows can certify it.")
 
     inputs = summary.steps.transform(training.X)
     features = as_matrix(inputs)
@@ -229,9 +267,7 @@ def summarise(
     labels = training.y if regression else class_numbers(classes, training.y)
     if not trusted and (foreign := provenance.content_mismatch(estimator, fit, features, training.y, labels)):
         return replace(summary, foreign_rows=foreign, unreadable=foreign)
-    raw = numeric(training.X) if transformers else features
-    scaled = None if raw is None or fit.kernel.kind == "precomputed" else earlier_scaler(raw)
-    return replace(summary, steps=Steps(transformers, scaled), anatomy=_dissect(fit, features, labels, len(classes)))
+    return replace(summary, anatomy=_dissect(fit, features, labels, len(classes)))
 
 
 def class_numbers(classes: Any, y: NDArray) -> Indices:
@@ -245,8 +281,12 @@ def class_numbers(classes: Any, y: NDArray) -> Indices:
 def _reads_true(estimator: Any, fit: Fit, inputs: Any, features: Any) -> bool:
     theirs = deployed_scores(estimator, fit, inputs)
     ours = np.column_stack([machine.scores(fit.kernel, features) for machine in fit.machines])
-    single = getattr(getattr(estimator, "coef_", None), "dtype", None) == np.float32
-    return bool(np.abs(ours - theirs).max() <= (1e-4 if single else 1e-6) * np.abs(theirs).max())
+    return bool(np.abs(ours - theirs).max() <= score_tolerance(estimator) * np.abs(theirs).max())
+
+
+def score_tolerance(estimator: Any) -> float:
+    """How far the estimator's own arithmetic may move a score, relative to the size of its scores."""
+    return 1e-4 if getattr(getattr(estimator, "coef_", None), "dtype", None) == np.float32 else 1e-6
 
 
 def _dissect(fit: Fit, features: Any, labels: NDArray, n_classes: int) -> Anatomy:

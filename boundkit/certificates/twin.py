@@ -25,17 +25,16 @@ from boundkit.certificates.arrays import (
 from boundkit.certificates.outcome import NotApplicable
 from boundkit.certificates.prices import Bill, integers_price
 from boundkit.certificates.readers import Machine
-from boundkit.certificates.steps import affine_map
+from boundkit.certificates.steps import affine_map, scaler_flags
 from boundkit.certificates.substitution import substitute
 from boundkit.certificates.summary import Anatomy, Contest, Summary
 from boundkit.status import Status
 from boundkit_solvers import Kernel
 
 FAMILY_WEIGHTS = {"rbf": 0.55, "linear": 0.25, "poly": 0.15}
-OTHER_FAMILY_WEIGHT = 0.05
+OTHER_FAMILY_WEIGHT = 0.02  # for explicit monomials, and for a kernel of the user's own
 NO_SCALER, STANDARD_SCALER, OTHER_SCALER = 0.6, 0.3, 0.01  # there are nine others, counting their flags
 CORRECTION_STEPS = tuple(0.5 * 2 ** (-level / 2) for level in range(32))
-_SCALER_FLAGS = ("with_mean", "with_std", "with_centering", "with_scaling")
 _NATS_PER_SQUARED_DRIFT = 4.0
 
 
@@ -139,7 +138,9 @@ def build_twin(
     else:
         bill.choice(NO_SCALER)
     counted = order[~np.isin(order, design)]
-    kernel = _paid_kernel(anatomy, bill, tolerance, shifted=bool(shift.any()))
+    # Having a scaler decides this, and not whether its shift happens to be 0 on these rows.
+    centring = (steps.learned_scales and not sparse.issparse(features)) or bool(shift.any())
+    kernel = _paid_kernel(anatomy, bill, tolerance, shifted=centring)
     status = Status.CONDITIONAL if fit.opaque_kernel and not bill.declared else Status.GUARANTEE
     return Twin(
         features, kernel, design, counted, fit.kernel, stretch, shift, status, _target_unit(summary, design, bill)
@@ -168,7 +169,7 @@ def _pay_for_fixed_steps(summary: Summary, bill: Bill) -> None:
 
 def _paid_kernel(anatomy: Anatomy, bill: Bill, tolerance: float, shifted: bool) -> Kernel:
     kernel, width = anatomy.fit.kernel, anatomy.features.shape[1]
-    bill.choice(FAMILY_WEIGHTS.get(kernel.kind, OTHER_FAMILY_WEIGHT) if isinstance(kernel.kind, str) else 0.01)
+    bill.choice(FAMILY_WEIGHTS.get(str(kernel.kind), OTHER_FAMILY_WEIGHT))
     if kernel.kind in ("poly", "monomials"):
         bill.degree(kernel.degree)
     if kernel.kind not in ("poly", "rbf"):
@@ -188,7 +189,7 @@ def _rescaled(
     steps, anatomy = summary.steps, summary.readable()
     if len(design) < 2:
         raise NotApplicable("There are too few rows to fit a scaler on a part of them.")
-    raw = as_matrix(steps.transform(summary.independent_rows().X, len(steps.fixed)))
+    raw = as_matrix(steps.transform(summary.independent_rows().X, steps.idle + len(steps.fixed)))
     if steps.earlier_scaler:
         design = _with_rare_features(raw, design, bill)
     scaler = _paid_scaler(summary, bill, sparse.issparse(raw))
@@ -211,7 +212,7 @@ def _paid_scaler(summary: Summary, bill: Bill, is_sparse: bool) -> Any:
         flags = {"with_mean": False} if is_sparse else {}
         scaler = steps.earlier_scaler(**flags)
     else:
-        flags = {name: getattr(steps.scaler, name) for name in _SCALER_FLAGS if hasattr(steps.scaler, name)}
+        flags = scaler_flags(steps.scaler)
         scaler = type(steps.scaler)(**flags)
     bill.choice(STANDARD_SCALER if type(scaler) is StandardScaler and all(flags.values()) else OTHER_SCALER)
     return scaler

@@ -2,32 +2,31 @@
 
 import math
 import warnings
-from itertools import pairwise
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from boundkit.certificates.arrays import column_moments, is_complete, numeric
+from boundkit.certificates.arrays import column_moments, is_complete, numeric, scale_columns
 from boundkit.certificates.freshness import tally
 from boundkit.certificates.outcome import NotApplicable, Outcome
 from boundkit.certificates.prices import Bill
-from boundkit.certificates.summary import Summary, predictions
+from boundkit.certificates.summary import UNLABELLED, Summary, predictions, split_count
 from boundkit.certificates.twin import FAMILY_WEIGHTS
 from boundkit.estimators import HingeSVC
 from boundkit.theory.pac_bayes import MIN_ROWS
-from boundkit.theory.tails import clopper_pearson
+from boundkit.theory.tails import anchored_bound
 from boundkit_solvers import Kernel
 
 REFERENCE_SHARE = 0.6
+FORECAST_ROWS = 2000
 MAX_KERNEL_ROWS, MAX_LINEAR_ROWS = 10_000, 100_000
-MAX_SPLITS, ROWS_IN_ALL_SPLITS = 12, 12_000
 UNIT_WEIGHTS = {"standard": 0.4, "given": 0.4, "spread": 0.2}  # the last is gamma="scale" on the design rows
 PLAIN_WEIGHT = 0.7  # for an RBF kernel with the usual gamma and C = 1
-_CELLS = 64
 
 
 def bound(summary: Summary, log_delta: float) -> Outcome:
@@ -45,7 +44,7 @@ def bound(summary: Summary, log_delta: float) -> Outcome:
     classes, labels = np.unique(training.y, return_inverse=True)
     deployed = predictions(summary.model, summary.unlabeled)
     everything = tally(summary, summary.unlabeled, np.zeros(len(deployed), dtype=bool))
-    splits = int(np.clip(ROWS_IN_ALL_SPLITS // len(training), 1, MAX_SPLITS))
+    splits = split_count(len(training))
     trials = []
     for split in range(splits):
         design, counted = np.split(summary.shuffled(split), [size])
@@ -58,31 +57,26 @@ def bound(summary: Summary, log_delta: float) -> Outcome:
     if not trials:
         raise NotApplicable("There are too few rows to fit a reference on a part of them.")
     (_, errors, differences, nats), n = min(trials), len(training) - size
-    value = joint_bound(errors, n, differences, everything.rows, log_delta - math.log(splits), nats)
+    value = anchored_bound(errors, n, differences, everything.rows, price=nats, log_delta=log_delta - math.log(splits))
     reason = (
         f"A reference fitted on {size:,} rows (the best of {splits}, each with an equal part of delta) errs on "
         f"{errors:,} of the other {n:,}, and differs from the model on {differences:,} of {everything.rows:,} "
         f"unlabelled rows. Its settings cost {nats:.1f} nats."
     )
     mean_error = float(np.mean([trial[1] for trial in trials])) / n
-    return Outcome(value, reason, error_estimate=mean_error, warning=everything.remark("X_unlabeled"))
+    warning, caveat = everything.remark(UNLABELLED), everything.caveat or summary.caveat(UNLABELLED)
+    return Outcome(value, reason, error_estimate=mean_error, warning=warning, caveat=caveat)
 
 
-def joint_bound(errors: int, n: int, differences: int, n_unlabeled: int, log_delta: float, nats: float = 0.0) -> float:
-    """A bound on the sum of two rates, by Fisher's rule: two tail probabilities rarely have a tiny product.
+def forecast(n: int, error: float, disagreement: float, delta: float) -> float:
+    """About what FORECAST_ROWS unlabelled rows would give, from the rates of another reference on the n labelled ones.
 
-    The first rate's tail is charged `nats`. Over each cell of its range, both rates are taken at their worst.
+    The best of several splits gains about what it costs, so one split stands for them.
     """
-    # The product falls below exp(-depth) with probability at most (1 + depth) exp(-depth). Every iterate is safe.
-    depth = 2 * (1 - log_delta)
-    for _ in range(30):
-        depth = math.log1p(depth) - log_delta
-    edges = np.linspace(0, depth, _CELLS + 1)
-    return max(
-        clopper_pearson(errors, n, log_delta=-deep - nats)
-        + clopper_pearson(differences, n_unlabeled, log_delta=shallow - depth)
-        for shallow, deep in pairwise(edges)
-    )
+    counted = n - min(int(REFERENCE_SHARE * n), MAX_KERNEL_ROWS)
+    differences = math.ceil(disagreement * FORECAST_ROWS)
+    price = -math.log(UNIT_WEIGHTS["standard"] * PLAIN_WEIGHT)
+    return anchored_bound(math.ceil(error * counted), counted, differences, FORECAST_ROWS, delta, price)
 
 
 def _fitted(reference: Any, X: Any, y: Any) -> Any:
@@ -117,5 +111,8 @@ def _reference(summary: Summary, bill: Bill, design: Any, linear: bool) -> Any:
         if kernel.kind == "poly":
             bill.degree(kernel.degree)
             machine.set_params(degree=kernel.degree, coef0=bill.number_or_zero(kernel.coef0, 1.0, 0.5))
-    scaler = StandardScaler(with_mean=not sparse.issparse(design))
-    return make_pipeline(scaler, machine) if units == "standard" else machine
+    if units != "standard":
+        return machine
+    # A feature that is constant on the design rows would keep any scale that it was given before the call.
+    varying = FunctionTransformer(partial(scale_columns, factors=(spread > 1e-12 * np.abs(mean)).astype(float)))
+    return make_pipeline(varying, StandardScaler(with_mean=not sparse.issparse(design)), machine)

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
 from sklearn.preprocessing import Normalizer
 
 from boundkit.certificates.outcome import NotApplicable, Outcome
 from boundkit.certificates.prices import Bill
-from boundkit.certificates.summary import Summary
+from boundkit.certificates.summary import Summary, score_tolerance
 from boundkit.rounding import format_number
 from boundkit.theory.dimensions import polynomial_dimension
 from boundkit.theory.tails import hypergeometric_vc
@@ -24,26 +25,31 @@ def polynomial_class(summary: Summary) -> tuple[int, int, bool]:
     if obstacle := steps.obstacle_to_polynomial():
         raise NotApplicable(obstacle)
     # A step that selects or mixes features could have picked any of them, and one that shifts them adds lower terms.
-    n_features = steps.transformers[0].n_features_in_ if steps.transformers else anatomy.features.shape[1]
+    n_features = steps.active[0].n_features_in_ if steps.active else anatomy.features.shape[1]
     degree = max(1, steps.degree * (1 if kernel.kind == "linear" else kernel.degree))
-    untouched = not steps.transformers and not steps.earlier_scaler
+    untouched = not steps.active and not steps.earlier_scaler
     return n_features, degree, kernel.kind == "poly" and kernel.coef0 == 0 and untouched and degree > 1
 
 
 def bound(summary: Summary, log_delta: float) -> Outcome:
     n_features, degree, homogeneous = polynomial_class(summary)
-    anatomy, transformers = summary.readable(), summary.steps.transformers
-    dimension, n = polynomial_dimension(n_features, degree, homogeneous), len(anatomy.labels)
-    bill = Bill(summary.options.n_settings)
+    anatomy, transformers = summary.readable(), summary.steps.active
+    dimension, bill = polynomial_dimension(n_features, degree, homogeneous), Bill(summary.options.n_settings)
+    n = len(anatomy.labels) - len(summary.class_witnesses(bill))
+    if not n:
+        raise NotApplicable("There is only one row of each class.")
     bill.degree(degree)
     bill.choice(0.5 if degree > 1 else 1.0)
     bill.choice(0.03 if transformers and type(transformers[0]) is Normalizer else 0.9)
     if summary.regression:
         # An error above the threshold lies in one of two half-spaces, over the features and y.
-        residuals, dimension = anatomy.labels - anatomy.duels[0].scores, dimension + 1
-        counts = [int((~(side * residuals < summary.threshold)).sum()) for side in (1, -1)]
+        (duel,), dimension = anatomy.duels, dimension + 1
+        margins = [(summary.threshold - side * (duel.targets - duel.scores), duel) for side in (1, -1)]
     else:
-        counts = [int((~(duel.targets * duel.scores > 0)).sum()) for duel in anatomy.duels]
+        margins = [(duel.targets * duel.scores, duel) for duel in anatomy.duels]
+    # Rounding may put a row that lies on the boundary on either side of it, so such a row counts as an error.
+    close = score_tolerance(summary.estimator)
+    counts = [min(n, int((~(margin > close * np.abs(duel.scores).mean())).sum())) for margin, duel in margins]
     log_delta -= bill.nats + math.log(len(counts))
 
     def at(size: int) -> float:

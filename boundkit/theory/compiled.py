@@ -92,6 +92,7 @@ class Compiled:
             "LambertW": mp.lambertw,
             "CP": precise_tails.clopper_pearson,
             "CP_lower": precise_tails.clopper_pearson_lower,
+            "CP_sum": precise_tails.anchored_bound,
             "compression_root": precise_tails.compression_bound,
             "hypergeometric_inverse": precise_tails.hypergeometric_vc,
             "kl_upper": precise_tails.kl_upper,

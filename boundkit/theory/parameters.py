@@ -180,6 +180,7 @@ PARAMETERS = {
         Parameter("scale", r"\mu", "length of the posterior's mean, in units of the noise", above=0),
         Parameter("shift", "t", "noisy score up to which a row counts as an error", at_least=0),
         Parameter("n_choices", "N", "number of settings that share delta", at_least=1, whole=True),
+        Parameter("price", "P", "minus the log of the weight fixed beforehand for the settings", at_least=0),
         Parameter("ramp_loss", r"\hat{R}_j", "mean of clip(1 - margin 1.1^level, 0, 1)", at_least=0, at_most=1),
         Parameter("level", "j", "index of the margin 1.1^-level", at_least=1, whole=True),
     )

@@ -20,6 +20,14 @@ def clopper_pearson_lower(errors: mpf, n: mpf, delta: mpf) -> mpf:
     return mpf(0) if k == 0 else _root(lambda x: _log_at_most(rows - k, rows, -x) - mp.log(delta), guess)
 
 
+def anchored_bound(errors: mpf, n: mpf, disagreements: mpf, n_unlabeled: mpf, delta: mpf, price: mpf) -> mpf:
+    counts = int(errors), int(n), int(disagreements), int(n_unlabeled)
+    _, cell = tails.worst_cell(*counts, float(mp.log(delta)), float(price))
+    step = (-mp.lambertw(-delta / mp.e, -1).real - 1) / tails.FISHER_CELLS
+    reference = clopper_pearson(errors, n, mp.exp(-(cell + 1) * step - price))
+    return reference + clopper_pearson(disagreements, n_unlabeled, mp.exp((cell - tails.FISHER_CELLS) * step))
+
+
 def compression_bound(kept: mpf, n: mpf, delta: mpf) -> mpf:
     k, rows = int(kept), int(n)
 

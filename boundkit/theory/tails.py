@@ -19,6 +19,7 @@ from boundkit.theory.checks import float_above, log_of_delta, whole_number
 
 MAX_ROWS = 10**12
 GHOST_RATIO = 4
+FISHER_CELLS = 64
 # Relative allowance for rounding: hundreds of times the error of a float, and far below any printed digit.
 ALLOWANCE = 2e-13
 
@@ -38,11 +39,41 @@ def clopper_pearson_lower(errors: int, n: int, delta: float | None = None, *, lo
     return low * (1 - ALLOWANCE * max(1, -limit / 100))
 
 
-def anchored_bound(errors: int, n: int, disagreements: int, n_unlabeled: int, delta: float) -> float:
-    """A reference model's test-set bound plus the bound on how often the deployed model disagrees with it."""
-    half = log_of_delta(delta) - math.log(2)
+def anchored_bound(
+    errors: int,
+    n: int,
+    disagreements: int,
+    n_unlabeled: int,
+    delta: float | None = None,
+    price: float = 0.0,
+    *,
+    log_delta: float | None = None,
+) -> float:
+    """A bound on a reference model's error rate plus the rate at which the deployed model disagrees with it.
+
+    It is Fisher's rule: two tail probabilities rarely have a tiny product. The first tail is charged `price` nats.
+    """
+    return worst_cell(errors, n, disagreements, n_unlabeled, log_of_delta(delta, log_delta), float(price))[0]
+
+
+def worst_cell(
+    errors: int, n: int, disagreements: int, n_unlabeled: int, log_delta: float, price: float
+) -> tuple[float, int]:
+    """The anchored bound, and the cell that gives it. Each cell is one way to divide the product between the tails."""
     _counts("disagreements", disagreements, n_unlabeled, "n_unlabeled")
-    return clopper_pearson(errors, n, log_delta=half) + clopper_pearson(disagreements, n_unlabeled, log_delta=half)
+    # The product falls below exp(-depth) with probability at most (1 + depth) exp(-depth). Every iterate is safe.
+    depth = 2 * (1 - log_delta)
+    for _ in range(100):  # Newton's method on a convex function, from above
+        depth -= max(0.0, depth - math.log1p(depth) + log_delta) * (1 + depth) / depth
+    step = depth / FISHER_CELLS
+    return max(
+        (
+            clopper_pearson(errors, n, log_delta=-(cell + 1) * step - price)
+            + clopper_pearson(disagreements, n_unlabeled, log_delta=(cell - FISHER_CELLS) * step),
+            cell,
+        )
+        for cell in range(FISHER_CELLS)
+    )
 
 
 def compression_bound(kept: int, n: int, delta: float | None = None, *, log_delta: float | None = None) -> float:

@@ -54,5 +54,4 @@ def valid():
 @pytest.fixture(autouse=True)
 def _few_splits(monkeypatch):
     """Small samples get a dozen splits, which would only make these tests slow."""
-    monkeypatch.setattr("boundkit.certificates.anchored.MAX_SPLITS", 2)
-    monkeypatch.setattr("boundkit.certificates.unlabeled.MAX_SPLITS", 2)
+    monkeypatch.setattr("boundkit.certificates.summary.MAX_SPLITS", 2)

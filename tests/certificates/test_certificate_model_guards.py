@@ -2,14 +2,18 @@
 
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import stats
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LogisticRegression
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -18,11 +22,17 @@ from sklearn.svm import SVC, SVR, NuSVC
 
 import boundkit as bk
 from boundkit.certificates import catalogue, compression
-from boundkit.certificates.unlabeled import joint_bound
 from boundkit.theory.tails import compression_bound, hypergeometric_vc
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 KERNEL_ROWS = ("compression", "pac_bayes", "pac_bayes_cvar", "pac_bayes_anchored")
+
+
+def class_set_weight(y):
+    """The weight of the places at which two or three classes first appear in the shuffle."""
+    labels = y[np.random.default_rng([0, 0xCE27, 0]).permutation(len(y))].tolist()
+    gaps = np.diff(sorted(map(labels.index, set(labels))))
+    return (0.9, 0.05)[len(gaps) - 1] / np.prod(gaps * (gaps + 1))
 
 
 def counts(certificate):
@@ -213,7 +223,7 @@ def test_a_homogeneous_kernel_has_fewer_coefficients_until_it_is_centred(clouds)
     model = SVC(kernel="poly", degree=2)
     row = bk.certify(model.fit(X, y), X, y).row("hypergeometric_vc")
     errors = int((model.predict(X) != y).sum())
-    assert row.value == hypergeometric_vc(errors, 300, 11, row.delta * 0.9 / 12)
+    assert row.value == hypergeometric_vc(errors, 298, 11, row.delta * 0.9 / 12 * class_set_weight(y))
     centred = make_pipeline(StandardScaler(), model).fit(X, y)
     assert "15 coefficients" in bk.certify(centred, X, y).row("hypergeometric_vc").reason
 
@@ -251,7 +261,8 @@ def test_the_best_of_several_splits_is_paid_for(clouds):
     row = certificate.row("unlabeled_anchor")
     _, splits, *found, _ = map(int, numbers(row))
     assert splits == 2
-    assert row.value == pytest.approx(joint_bound(*found, math.log(row.delta / splits), -math.log(0.4 * 0.7)))
+    inputs = dict(zip(("errors", "n", "disagreements", "n_unlabeled"), found, strict=True))
+    assert row.value == pytest.approx(bk.formula("anchored")(**inputs, delta=row.delta / splits, price=-math.log(0.28)))
 
 
 def test_the_parts_of_a_vc_bound_share_its_delta(clouds):
@@ -262,10 +273,72 @@ def test_the_parts_of_a_vc_bound_share_its_delta(clouds):
         ((y == a) & (f <= 0) | (y == b) & (f >= 0)).sum()
         for f, (a, b) in zip(scores, [(0, 1), (0, 2), (1, 2)], strict=True)
     ]
-    assert row.value == pytest.approx(sum(hypergeometric_vc(int(k), 600, 5, row.delta / 3) for k in lost))
+    share = row.delta / 3 * class_set_weight(y)
+    assert row.value == pytest.approx(sum(hypergeometric_vc(int(k), 597, 5, share) for k in lost))
 
 
 def test_nu_with_several_classes_pays_for_the_class_sizes(clouds):
     X, y = clouds(300, classes=3)
     row = bk.certify(NuSVC(nu=0.3, gamma=0.25).fit(X, y), X, y, n_settings=1).row("compression")
-    assert numbers(row)[-1] == pytest.approx(2 * math.log(301), abs=0.05)
+    assert numbers(row)[-1] == pytest.approx(2 * math.log(301) + math.log(20), abs=0.05)
+
+
+def test_a_step_that_works_in_place_changes_nothing(clouds, coins, valid):
+    (X, y), (X_test, y_test) = clouds(300), clouds(200, 1)
+    X, X_test = 100 * X, 100 * X_test
+    given, found = X.copy(), []
+    for copy in (True, False):
+        model = make_pipeline(StandardScaler(copy=copy), SVC(kernel="linear")).fit(X.copy(), y)
+        found.append(bk.certify(model, X, y, X_test, y_test))
+    assert found[0] == found[1]
+    assert np.array_equal(X, given)
+    X, y = coins(200, width=300)
+    valid(bk.certify(model.set_params(standardscaler__copy=False).fit(1e4 * X, y), 1e4 * X, y), 0.5)
+
+
+def test_a_frozen_model_has_no_rows_held_out_of_it(coins):
+    X, y = coins(200)
+    frozen = FrozenEstimator(KNeighborsClassifier(1).fit(X, y))
+    for model in (frozen, make_pipeline(frozen)):
+        with pytest.raises(ValueError, match="frozen"):
+            bk.CertifiedClassifier(model).fit(X, y)
+
+
+def test_a_solve_that_overflows_gives_no_bound(coins, monkeypatch):
+    X, y = coins(200)
+    solve = compression.solve
+    monkeypatch.setattr(compression, "solve", lambda *given: replace(solve(*given), duality_gap=math.nan))
+    assert not bk.certify(SVC().fit(X, y), X, y).row("compression").applies
+
+
+def test_rows_within_rounding_of_the_threshold_are_errors():
+    """Every residual is 1 but for rounding, so that the last bit of a prediction decides."""
+    X = np.repeat(np.arange(10.0), 200)[:, None]
+    y = 0.1 * X[:, 0] + np.tile([-1, 1], 1000)
+    certificate = bk.certify(LinearRegression().fit(X, y), X, y, threshold=1 + 1e-15, allow_repeats=True)
+    assert certificate.row("hypergeometric_vc").value >= 1
+
+
+def test_the_set_of_classes_is_paid_for(clouds):
+    X, y = clouds(300)
+    certificate = bk.certify(SVC(gamma=0.25).fit(X, y), X, y, n_settings=1)
+    _, rows, *_, nats = numbers(certificate.row("pac_bayes"))
+    assert (rows, nats) == pytest.approx((298, math.log(24 / class_set_weight(y))), abs=0.05)
+    assert numbers(certificate.row("var_margin"))[-1] == pytest.approx(-math.log(class_set_weight(y)), abs=0.05)
+
+
+def test_an_imputer_is_free_only_without_gaps_to_fill(clouds):
+    X, y = clouds(300)
+    model = make_pipeline(SimpleImputer(), StandardScaler(), SVC(kernel="linear"))
+    assert bk.certify(model.fit(X, y), X, y).rows == bk.certify(model[1:], X, y).rows
+    X[0, 0] = np.nan
+    assert bk.certify(model.fit(X, y), X, y).risk == 1
+
+
+def test_a_column_transformer_keeps_the_class_if_its_parts_do(clouds):
+    X, y = clouds(300)
+    for part, method in ((StandardScaler(), "hypergeometric_vc"), (FunctionTransformer(np.tanh), "none")):
+        model = make_pipeline(
+            ColumnTransformer([("some", part, [0, 1])], remainder="passthrough"), LogisticRegression()
+        )
+        assert bk.certify(model.fit(X, y), X, y).method == method

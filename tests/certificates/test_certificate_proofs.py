@@ -17,8 +17,7 @@ from boundkit.certificates.inputs import Options, Sample
 from boundkit.certificates.prices import Bill
 from boundkit.certificates.summary import summarise
 from boundkit.certificates.twin import build_twin
-from boundkit.certificates.unlabeled import joint_bound
-from boundkit.theory.tails import anchored_bound
+from boundkit.theory.tails import anchored_bound, clopper_pearson
 
 
 def summary_of(model, X, y):
@@ -74,10 +73,11 @@ def test_normalised_margins_count_the_intercept(clouds):
     X, y = clouds(100)
     X += 5
     model = SVC(kernel="linear")
-    margins = pac_bayes._margins(summary_of(model, X, y)).by_intercept[-1]
+    summary = summary_of(model, X, y)
+    margins = pac_bayes._margins(summary).by_intercept[-1]
     weights, rows = np.append(model.coef_, model.intercept_), np.column_stack([X, np.ones(100)])
     cosines = (2 * y - 1) * (rows @ weights) / np.linalg.norm(rows, axis=1) / np.linalg.norm(weights)
-    assert np.sort(margins[:, 0]) == pytest.approx(np.sort(cosines))
+    assert np.sort(margins[:, 0]) == pytest.approx(np.sort(np.delete(cosines, summary.class_witnesses(Bill()))))
 
 
 def test_the_cvar_form_is_never_the_tighter(clouds):
@@ -112,13 +112,16 @@ def test_the_anchored_divergence_and_noise_are_those_of_explicit_gaussians(cloud
 
 def test_the_joint_bound_covers_exactly_and_beats_the_union_bound():
     n, m, delta = 8, 6, 0.1
-    bounds = np.array([[joint_bound(k, n, j, m, math.log(delta)) for j in range(m + 1)] for k in range(n + 1)])
+    bounds = np.array([[anchored_bound(k, n, j, m, delta) for j in range(m + 1)] for k in range(n + 1)])
     failures = [
         np.outer(stats.binom.pmf(range(n + 1), n, p), stats.binom.pmf(range(m + 1), m, q))[bounds < p + q].sum()
         for p, q in product(np.linspace(0, 1, 21), repeat=2)
     ]
     assert delta / 10 < max(failures) <= delta
-    assert joint_bound(60, 600, 60, 1000, math.log(0.05)) < anchored_bound(60, 600, 60, 1000, 0.05) - 0.005
+    assert (
+        anchored_bound(60, 600, 60, 1000, 0.05)
+        < clopper_pearson(60, 600, 0.025) + clopper_pearson(60, 1000, 0.025) - 0.005
+    )
 
 
 @pytest.mark.parametrize("model", [SVC(kernel="linear"), NuSVC(kernel="linear", nu=0.3)], ids=repr)

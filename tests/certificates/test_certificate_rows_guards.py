@@ -5,16 +5,20 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import AdaBoostClassifier, GradientBoostingClassifier, HistGradientBoostingClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC, NuSVR
 from sklearn.tree import DecisionTreeClassifier
 
 import boundkit as bk
+from boundkit.certificates.repeats import with_near_copies
 
 
 def memoriser():
@@ -77,6 +81,9 @@ def test_a_class_that_the_model_never_saw(clouds):
         lambda X: X.astype(np.float32),
         lambda X: X.round(4),
         lambda X: X + 1e-5 * np.random.default_rng(1).normal(size=X.shape),
+        lambda X: X + 1e-3 * np.random.default_rng(1).normal(size=X.shape),
+        lambda X: X + 0.03 * np.random.default_rng(1).normal(size=X.shape),
+        lambda X: X.round(1),
         sparse.csr_matrix,
     ],
 )
@@ -112,6 +119,7 @@ def test_stored_rows_give_away_a_leak_when_x_does_not(coins):
     for model in (make_pipeline(StandardScaler(with_mean=False), memoriser()), KNeighborsClassifier(1)):
         model.fit(X, y)
         assert bk.certify(model, X_test=X[:120], y_test=y[:120]).risk == 1
+        assert bk.certify(model, X_test=X[:120].round(3), y_test=y[:120]).risk == 1
         assert bk.certify(model, X[120:], y[120:], X[:110], y[:110]).risk == 1
         assert 0.5 < bk.certify(model, None, None, *coins(120, 1)).risk < 0.7
 
@@ -121,7 +129,19 @@ def test_a_few_support_vectors_stand_for_the_copies_that_cannot_be_seen(clouds):
     assert not bk.certify(SVC().fit(X, y), X_test=X[:300], y_test=y[:300]).row("test_set").applies
 
 
-@pytest.mark.parametrize("model", [DecisionTreeClassifier(), LogisticRegression()], ids=repr)
+@pytest.mark.parametrize(
+    "model",
+    [
+        DecisionTreeClassifier(),
+        LogisticRegression(),
+        SGDClassifier(),
+        AdaBoostClassifier(n_estimators=5),
+        GradientBoostingClassifier(n_estimators=5),
+        HistGradientBoostingClassifier(max_iter=5),
+        MLPClassifier(5, learning_rate_init=0.1, tol=0.1),
+    ],
+    ids=repr,
+)
 def test_a_model_that_was_fitted_before_the_split(model, coins):
     X, y = coins(100, width=80)
     model = clone(model).fit(X, y)
@@ -134,13 +154,6 @@ def test_steps_that_were_fitted_before_the_split(coins):
     for step in (SelectKBest(k=50).fit(X, y), StandardScaler().fit(X, y)):
         model = make_pipeline(step, SVC().fit(step.transform(X[:100]), y[:100]))
         assert "evidently" in bk.certify(model, X[:100], y[:100], X[100:], y[100:]).row("test_set").reason
-
-
-def test_scaling_before_the_split_is_pointed_out(clouds):
-    X, y = clouds(200)
-    X = StandardScaler().fit_transform(X)
-    certificate = bk.certify(LogisticRegression().fit(X[:100], y[:100]), X[:100], y[:100], X[100:], y[100:])
-    assert "scaled together" in certificate.warnings[0]
 
 
 def test_unlabelled_rows_that_are_the_training_rows(clouds):
@@ -185,6 +198,19 @@ def test_oversampled_rows(coins):
     assert bk.certify(model, X_test=X[drawn], y_test=y[drawn]).risk == 1
 
 
+def test_few_distinct_rows_are_pointed_out(coins):
+    X, y = coins(30)
+    drawn = np.random.default_rng(0).integers(30, size=300)
+    certificate = bk.CertifiedClassifier(SVC()).fit(np.sign(X)[drawn], y[drawn]).certificate_
+    assert "oversampled" in certificate.warnings[0]
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 20])
+def test_honest_rows_are_not_taken_for_near_copies(width, coins):
+    for seed in range(40):
+        assert with_near_copies(0, coins(300, seed, width)[0], coins(200, 50 + seed, width)[0]) == 0
+
+
 def test_rows_sorted_by_label(clouds):
     X, y = clouds(400)
     X, y = X[np.argsort(y)], np.sort(y)
@@ -198,3 +224,32 @@ def test_a_scaler_gives_away_its_own_rows(coins):
     model = make_pipeline(StandardScaler(), GaussianNB()).fit(X, y)
     assert bk.certify(model, X_test=X[::-1], y_test=y[::-1]).risk == 1
     assert bk.certify(model, None, None, *coins(100, 1)).risk < 0.7
+
+
+def test_a_few_fresh_rows_many_times_over(clouds):
+    (X, y), (X_new, y_new) = clouds(200), clouds(5, 1)
+    certificate = bk.certify(SVC().fit(X, y), X, y, *(tiled := (np.tile(X_new, (50, 1)), np.tile(y_new, 50))), tiled[0])
+    assert all("oversampling" in certificate.row(name).reason for name in ("test_set", "unlabeled_anchor"))
+
+
+def test_copies_with_their_columns_reordered(coins):
+    X, y = coins(200, width=3)
+    frame = pd.DataFrame(X, columns=list("abc"))
+    model = make_pipeline(ColumnTransformer([("all", "passthrough", list("abc"))]), DecisionTreeClassifier())
+    assert bk.certify(model.fit(frame, y), frame, y, frame[list("cba")][:90], y[:90]).risk == 1
+
+
+def test_training_and_held_out_rows_swapped(coins):
+    (X, y), (X_test, y_test) = coins(200), coins(200, 1)
+    certificate = bk.certify(DecisionTreeClassifier().fit(X, y), X_test, y_test, X, y)
+    assert (certificate.status, "swapped" in certificate.answer()) == ("conditional", True)
+
+
+def test_natural_repeats_without_the_training_rows():
+    (X, y), (X_test, y_test) = discrete(300, 0), discrete(200, 1)
+    for model, status in ((SVC().fit(X, y), "conditional"), (KNeighborsClassifier().fit(X, y), "guarantee")):
+        certificate = bk.certify(model, X_test=X_test, y_test=y_test)
+        errors = (model.predict(X_test) != y_test).sum()
+        assert certificate.risk == pytest.approx(stats.beta.isf(0.05, errors + 1, 200 - errors))
+        assert certificate.status == status
+        assert bk.certify(model, X_test=X, y_test=y).risk == 1

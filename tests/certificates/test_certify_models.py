@@ -199,6 +199,13 @@ def test_advice_is_an_estimate_that_a_holdout_bears_out(clouds):
     assert step.risk == pytest.approx(bk.certify(model, X, y, *clouds(500, 1, gap=2)).risk, abs=0.04)
 
 
+def test_advice_on_unlabelled_rows_is_borne_out(clouds):
+    X, y = clouds(600, gap=2)
+    model = SVC().fit(X, y)
+    step = next(step for step in bk.certify(model, X, y).advice if "unlabelled" in step.action)
+    assert step.risk == pytest.approx(bk.certify(model, X, y, X_unlabeled=clouds(2000, 1, gap=2)[0]).risk, abs=0.04)
+
+
 def test_results_repeat_and_survive_extremes(clouds):
     X, y = clouds(150)
     model = SVC().fit(X, y)

@@ -122,7 +122,9 @@ def kl_root(q, budget):
 
 def test_margin_bounds_against_their_formulas_typed_out():
     n, delta, phi = 2000, 0.05, special.ndtr
-    test_set = special.betaincinv(31, n - 30, 1 - delta / 2)
+    test_set = special.betaincinv(31, n - 30, 1 - 0.7 * delta)
+    cells = np.linspace(0, special.gammainccinv(2, delta), 65)
+    joint = (special.betainccinv(31, n - 30, np.exp(-cells[1:] - 2)) - np.expm1((cells[:-1] - cells[-1]) / 500)).max()
     confidence = math.log(2 * math.sqrt(n) * 24 / delta)
 
     def penalty(j):
@@ -135,7 +137,7 @@ def test_margin_bounds_against_their_formulas_typed_out():
 
     regression = {"beta": 0.9, "threshold": 2, "radius": 1}
     for name, inputs, expected in [
-        ("anchored", {"errors": 30, "disagreements": 0, "n_unlabeled": 500}, test_set + 1 - 0.025 ** (1 / 500)),
+        ("anchored", {"errors": 30, "disagreements": 0, "n_unlabeled": 500, "price": 2}, joint),
         (
             "pac_bayes_margin",
             {"smoothed_error": 0.1, "kl": 50, "shift": 0.7},
@@ -149,7 +151,7 @@ def test_margin_bounds_against_their_formulas_typed_out():
         (
             "pac_bayes_anchored",
             {"errors": 30, "smoothed_error": 0.02, "kl": 9, "shift": 1.4},
-            test_set + kl_root(0.02, (9 + math.log(4 * math.sqrt(n) * 160_000 / delta)) / n) / phi(1.4),
+            test_set + kl_root(0.02, (9 + math.log(2 * math.sqrt(n) * 160_000 / (0.3 * delta))) / n) / phi(1.4),
         ),
         ("rademacher_margin", {"ramp_loss": 0.2, "level": 12}, 0.2 + penalty(12)),
         ("rademacher_cvar", {"beta": 0.9, "cvar": -0.3}, 0.1 + penalty(13)),

@@ -3,7 +3,6 @@
 A normalised margin is y f(x) / (|w'| sqrt(K(x, x) + c^2)), where |w'|^2 = |w|^2 + b^2/c^2 absorbs the intercept.
 """
 
-import math
 from functools import partial
 from typing import Any
 
@@ -86,14 +85,17 @@ def clopper_pearson_lower(errors: Expr, n: Expr, delta: Expr) -> Expr:
     ),
     assumptions=(
         INDEPENDENT,
-        "errors are those of a reference model that was chosen without these n rows",
+        "errors are those of a reference model that was fitted without these n rows",
+        "its settings were chosen without them too, or have weight exp(-price) in a list fixed beforehand",
         "neither the reference nor the deployed model has seen the unlabelled rows",
     ),
     floats=tails.anchored_bound,
 )
-def anchored(errors: Expr, n: Expr, disagreements: Expr, n_unlabeled: Expr, delta: Expr) -> Expr:
-    """For a model trained on all labelled rows: a reference model's error plus the rate at which the two differ."""
-    return clopper_pearson.build(errors, n, delta / 2) + clopper_pearson.build(disagreements, n_unlabeled, delta / 2)
+def anchored(errors: Expr, n: Expr, disagreements: Expr, n_unlabeled: Expr, delta: Expr, price: Expr = 0) -> Expr:
+    """For a model trained on all labelled rows: a reference model's error plus the rate at which the two differ. With
+    (1 + L) exp(-L) = delta and h = L/64, it is the largest over i = 1, ..., 64 of CP(errors, n, exp(-i h - price)) +
+    CP(disagreements, n_unlabeled, exp((i - 1) h - L))."""
+    return sp.Function("CP_sum")(errors, n, disagreements, n_unlabeled, delta, price)
 
 
 @_from_counts(
@@ -147,8 +149,7 @@ def _var_floats(n: Any, beta: Any, var: Any, scale: Any, delta: Any, shift: Any,
 def _anchored_floats(
     errors: Any, n: Any, smoothed_error: Any, kl: Any, delta: Any, shift: Any, n_choices: Any
 ) -> float:
-    reference = tails.clopper_pearson(errors, n, log_delta=log_of_delta(delta) - math.log(2))
-    return reference + _margin_floats(n, smoothed_error, kl, delta, shift, 2 * n_choices)
+    return sum(pac_bayes.anchored_terms(errors, n, smoothed_error, kl, shift, int(n_choices), log_of_delta(delta)))
 
 
 def _log(delta: Any) -> Any:
@@ -206,8 +207,9 @@ def pac_bayes_anchored(
     n_choices: Expr = _ANCHORED_CHOICES,
 ) -> Expr:
     """A reference model's test-set bound, plus a PAC-Bayes bound on the errors that only the deployed model makes."""
-    further = pac_bayes_margin.build(n, smoothed_error, kl, delta / 2, shift, n_choices)
-    return clopper_pearson.build(errors, n, delta / 2) + further
+    share = sp.Rational(str(pac_bayes.REFERENCE_SHARE))
+    further = pac_bayes_margin.build(n, smoothed_error, kl, (1 - share) * delta, shift, n_choices)
+    return clopper_pearson.build(errors, n, share * delta) + further
 
 
 def _rung(level: Expr) -> Expr:
