@@ -2,6 +2,7 @@
 
 from boundkit.certificates.freshness import Tally, tally
 from boundkit.certificates.outcome import NotApplicable, Outcome
+from boundkit.certificates.provenance import training_size
 from boundkit.certificates.repeats import exceeds_beyond_chance
 from boundkit.certificates.summary import HELD_OUT, Summary
 from boundkit.theory.tails import clopper_pearson
@@ -16,7 +17,10 @@ def bound(summary: Summary, log_delta: float) -> Outcome:
     if summary.test is None:
         raise NotApplicable("No held-out rows were given (X_test, y_test).")
     counted = tally(summary, summary.test, summary.test_mistakes)
-    caveat = counted.caveat or summary.caveat(HELD_OUT) or (_SWAPPED if _looks_swapped(summary, counted) else "")
+    swapped = _looks_swapped(summary, counted)
+    if swapped and training_size(summary.estimator) == len(summary.test):
+        raise NotApplicable("The model's errors and its count of rows suggest that the two sets of rows were swapped.")
+    caveat = counted.caveat or summary.caveat(HELD_OUT) or (_SWAPPED if swapped else "")
     return from_tally(counted, log_delta, caveat)
 
 

@@ -9,6 +9,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import AdaBoostClassifier, GradientBoostingClassifier, HistGradientBoostingClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
@@ -241,7 +242,9 @@ def test_copies_with_their_columns_reordered(coins):
 
 def test_training_and_held_out_rows_swapped(coins):
     (X, y), (X_test, y_test) = coins(200), coins(200, 1)
-    certificate = bk.certify(DecisionTreeClassifier().fit(X, y), X_test, y_test, X, y)
+    assert bk.certify(DecisionTreeClassifier().fit(X, y), X_test, y_test, X, y).risk == 1
+    silent = FixedThresholdClassifier(DecisionTreeClassifier()).fit(X, y)  # it does not show its number of rows
+    certificate = bk.certify(silent, X_test, y_test, X, y)
     assert (certificate.status, "swapped" in certificate.answer()) == ("conditional", True)
 
 
