@@ -118,10 +118,11 @@ def certify(
                 job.notes.append(f"Saved the model to {save}.")
 
     certificate = in_command_terms(certificate)
-    passed = max_risk is None or certificate.risk <= max_risk
+    passed = max_risk is None or (certificate.risk <= max_risk and not certificate.caveat)
     gate = []
     if max_risk is not None:
-        verdict = "Gate passed: the bound is within" if passed else "Gate failed: the bound is above"
+        failure = "above" if certificate.risk > max_risk else "no guarantee, although it is within"
+        verdict = "Gate passed: the bound is within" if passed else f"Gate failed: the bound is {failure}"
         gate = [Remark(f"{verdict} the limit of {100 * max_risk:.12g}%.")]
         extras |= {"max_risk": max_risk, "passed": passed}
     results = [certificate, Remark(job.notes[0], job.notes[1:]), *gate]

@@ -140,15 +140,11 @@ def _from_own_split(job: Job, wrapper: Any, rows: Sample) -> Certificate | None:
     first = wrapper.certificate_
     if len(rows) != first.n_samples + first.n_test or job.options.threshold != first.threshold:
         return None
-    unseen = np.isin(np.arange(len(rows)), wrapper.holdout_indices_)
-    held, fitted = (
-        _on_unseen_rows(wrapper.estimator_, _part(rows, np.flatnonzero(part)), job.options)
-        for part in (unseen, ~unseen)
-    )
-    if (held.test_error, fitted.test_error) != (first.test_error, first.train_error):
+    again = _on_split(wrapper.estimator_, rows, wrapper.holdout_indices_, job.options)
+    if (again.test_error, again.train_error) != (first.test_error, first.train_error):
         return None
     job.notes.append(_ONLY_HELD_OUT.format(first.n_test))
-    return held
+    return again
 
 
 def _schema_of(model: Any) -> Schema:
@@ -180,16 +176,15 @@ def _certify_own(
     job.step("Certifying")
     if len(record.held_out) and record.is_the_file(features, data.y):
         job.notes.append(_ONLY_HELD_OUT.format(len(record.held_out)))
-        return _on_unseen_rows(model, _part(rows, record.held_out), options)
+        return _on_split(model, rows, record.held_out, options)
     copies = record.copies_in(features, data.y, declared_unseen=bool(is_held_out or job.test))
     if not copies:
         job.notes.append(f"The model's record of its training rows shows no copying into {path}.")
-    return _on_unseen_rows(model, rows, options, copies)
-
-
-def _part(rows: Sample, positions: Any) -> Sample:
-    return Sample(rows.name, take(rows.X, positions), rows.y[positions])
-
-
-def _on_unseen_rows(model: Any, rows: Sample, options: Options, copies: int = 0) -> Certificate:
     return certify_unseen(model, is_regressor(model), options, rows, copies=copies)
+
+
+def _on_split(model: Any, rows: Sample, held_out: Any, options: Options) -> Certificate:
+    """The certificate of a model that was trained on all of `rows` but those held out."""
+    parts = held_out, np.delete(np.arange(len(rows)), held_out)
+    test, training = (Sample(rows.name, take(rows.X, part), rows.y[part]) for part in parts)
+    return certify_unseen(model, is_regressor(model), options, test, training)

@@ -34,6 +34,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.keep = keep
         self.missing = missing
 
+    @property
+    def standardises(self) -> bool:
+        """Whether any earlier shift and scaling of the columns leaves the output the same."""
+        return not self.sparse_
+
     def fit(self, X: Any, y: Any = None) -> Self:
         self.n_features_in_ = X.shape[1]
         self.numbers_: dict[str, list[float]] = {}  # median, mean, standard deviation

@@ -9,10 +9,8 @@ _IN_ORDER = {
     r"as X_test and y_test": "with --test",
     r"\(X_test, y_test\)": "(--held-out or --test)",
     r"\(X_unlabeled\)": "(--unlabeled)",
-    r", and X and y to compare": " with --test, and its training rows as DATA",
     r"as X and y": "as DATA",
     r"X and y": "the rows of DATA",
-    r"of X_test": "of the held-out rows",
     r"X_test": "the held-out file",
     r"X_unlabeled": "the --unlabeled file",
     r"\bX\b": "the training file",
@@ -30,6 +28,7 @@ def in_command_terms(certificate: Certificate) -> Certificate:
         certificate,
         rows=tuple(replace(row, reason=_reworded(row.reason)) for row in certificate.rows),
         advice=tuple(replace(step, action=_reworded(step.action)) for step in certificate.advice),
+        caveat=_reworded(certificate.caveat),
         assumptions=tuple(map(_reworded, certificate.assumptions)),
         warnings=tuple(map(_reworded, certificate.warnings)),
     )

@@ -238,6 +238,20 @@ def test_the_gate(boundkit, draw):
     assert boundkit("certify data.csv --max-risk 5").refused("0.05 or 5%")
 
 
+def test_the_gate_needs_a_guarantee(boundkit, draw):
+    table = draw(200)
+    columns = ["a", "b", "c"]
+    table[columns] = (table[columns] - table[columns].mean()) / table[columns].std(ddof=0)
+    table.to_csv("all.csv", index=False)
+    table[:120].to_csv("train.csv", index=False)
+    table[120:].to_csv("test.csv", index=False)
+    skops.io.dump(SVC().fit(table[columns][:120], table.label[:120]), "plain.skops")
+    leaked = boundkit("certify train.csv --test test.csv --model plain.skops --max-risk 0.9 --json")
+    assert (leaked.code, leaked.json["status"]) == (1, "conditional") and leaked.json["risk"] < 0.9
+    # The command's own model standardises again on its training rows, which undoes the leak.
+    assert boundkit("certify all.csv --degree 1 --max-risk 0.9").code == 0
+
+
 def test_regression(boundkit, draw):
     table = draw(150).drop(columns="label").eval("price = 1000 * (a * b + c / 10)").drop(columns="c")
     table.to_csv("data.csv", index=False)
