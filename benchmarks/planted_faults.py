@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
 
-from benchmarks import planted_bounds, planted_solvers
+from benchmarks import planted_bounds, planted_later, planted_solvers
 from boundkit.verify import falsify, run_suite
 
 
@@ -32,6 +32,8 @@ def cases() -> Iterator[tuple[str, str, Callable[[int], str | None]]]:
     yield from (("solver fault", name, partial(by_suite, case)) for name, case in planted_solvers.FAULTS.items())
     yield from (("sound", name, partial(by_search, case)) for name, case in planted_bounds.CONTROLS.items())
     yield "sound", "the solvers as they are", partial(by_suite, None)
+    yield from (("later, wrong", name, partial(by_search, case)) for name, case in planted_later.FAULTS.items())
+    yield from (("later, sound", name, partial(by_search, case)) for name, case in planted_later.CONTROLS.items())
     yield from (("blind spot", name, partial(by_search, case)) for name, case in planted_bounds.BLIND_SPOTS.items())
 
 

@@ -13,6 +13,7 @@ from .distributions import LabelNoise as LabelNoise
 from .distributions import NoisyLine as NoisyLine
 from .distributions import PolynomialBoundary as PolynomialBoundary
 from .distributions import Risk as Risk
+from .distributions import Stripes as Stripes
 from .learners import BestStump as BestStump
 from .learners import CellVote as CellVote
 from .learners import FixedRule as FixedRule

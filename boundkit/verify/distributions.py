@@ -1,6 +1,6 @@
 """Sources of labelled rows under which a model's true risk is known, exactly or within a rigorous error bar.
 
-Class labels are -1 and +1. The risk is the chance that `model.predict` is mistaken on a new row.
+Class labels are -1 and +1, except in `Stripes`. The risk is the chance that `model.predict` is mistaken on a new row.
 """
 
 from __future__ import annotations
@@ -28,6 +28,7 @@ TEST_ROWS = 20_000
 MAX_LATTICE = 10**6
 _BLOCK_ENTRIES = 2**21
 _ROUNDING = 1e-12
+_TIE = 1e-8
 
 
 class Risk(NamedTuple):
@@ -177,7 +178,7 @@ class LabelNoise(Distribution):
 
     def __post_init__(self) -> None:
         _require("rate", self.rate, 0 <= self.rate <= 0.5, "a probability of at most 0.5")
-        _require("clean", self.clean, not isinstance(self.clean, NoisyLine), "a distribution of class labels")
+        _require("clean", self.clean, not isinstance(self.clean, NoisyLine | Stripes), "labels of -1 and +1")
         object.__setattr__(self, "n_features", self.clean.n_features)
 
     def _draw(self, n: int, rng: np.random.Generator) -> tuple[Array, NDArray]:
@@ -230,11 +231,13 @@ class Cells(Distribution):
         return self.one_hot(cells), _labels(self._positive_chance()[cells], n, rng)
 
     def _exact_risk(self, model: Any) -> float:
+        says_positive, unsure = np.zeros(self.n_features, bool), np.arange(self.n_features)
         if (form := affine_form(model)) is not None:
-            says_positive = form[0] + form[1] > 0
-        else:
-            blocks = _blocks(self.n_features, self.n_features)
-            says_positive = np.concatenate([model.predict(self.one_hot(cells)) for cells in blocks]) > 0
+            scores = form[0] + form[1]
+            # A whole cell can lie on the boundary, where each library breaks the tie, and rounds, in its own way.
+            says_positive, unsure = scores > 0, np.flatnonzero(np.abs(scores) <= _TIE)
+        for block in _blocks(len(unsure), self.n_features) if len(unsure) else ():
+            says_positive[unsure[block]] = model.predict(self.one_hot(unsure[block])) > 0
         return float(np.sum(self._mass() * _mistake_chance(says_positive, self._positive_chance())))
 
 
@@ -286,6 +289,34 @@ class PolynomialBoundary(_Lattice):
 
     def _exact_risk(self, model: Any) -> float:
         return float(_mistake_chance(model.predict(self.points) > 0, self.positive_chance(self.points)).mean())
+
+
+@dataclass(frozen=True)
+class Stripes(_Lattice):
+    """On a grid, classes 0, 1, 2 and so on lie in stripes across the first feature. Every risk is exact.
+
+    With probability `noise` a label is drawn anew from all the classes.
+    """
+
+    n_classes: int = 3
+    noise: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        whole_number("n_classes", self.n_classes, 2)
+        _require("noise", self.noise, 0 <= self.noise <= 1, "a probability")
+
+    def _stripe(self, X: Array) -> NDArray[np.intp]:
+        return np.digitize(X[:, 0], np.linspace(-1, 1, self.n_classes + 1)[1:-1])
+
+    def _draw(self, n: int, rng: np.random.Generator) -> tuple[Array, NDArray]:
+        X = self._features(n, rng)
+        return X, np.where(rng.random(n) < self.noise, rng.integers(self.n_classes, size=n), self._stripe(X))
+
+    def _exact_risk(self, model: Any) -> float:
+        said = model.predict(self.points)
+        by_chance = np.isin(said, np.arange(self.n_classes)) / self.n_classes
+        return float(1 - np.mean((1 - self.noise) * (said == self._stripe(self.points)) + self.noise * by_chance))
 
 
 @dataclass(frozen=True)

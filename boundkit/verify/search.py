@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -25,6 +25,7 @@ from boundkit.theory.checks import whole_number
 from boundkit.verify.counterexample import Counterexample
 from boundkit.verify.coverage import NOT_A_PROOF
 from boundkit.verify.distributions import TEST_ROWS, Risk
+from boundkit.verify.pace import Pace
 from boundkit.verify.runs import MAX_ENTRIES, Claim, RowsTooLarge, Run, check_arguments, claimed_bound, new_seed
 from boundkit.verify.space import Family, Point, families, prediction_work, random_point
 from boundkit.verify.verdicts import FALSE_ALARM, Tally, Trial, Verdict
@@ -37,6 +38,8 @@ LOOKS = (16, 64, 256, 1024)
 MAX_RUN_WORK = WORK / 100
 # A claim that reads the rows probably computes with them.
 ROW_WORK, ENTRY_WORK = 10_000, 0.05
+# The CPU time that the claim itself may use: some for imports, and some for each unit of the budget.
+START_SECONDS, CLAIM_SECONDS = 2.0, 6.0
 LEADERS = 6
 GLANCE_ROWS = 400
 CLEAR_GAP = 0.05
@@ -50,6 +53,7 @@ class ClaimReport(Result):
     trials: int
     slack: float | None
     counterexample: Counterexample | None
+    limits: tuple[str, ...] = ()  # how a slow claim narrowed the search
 
     def answer(self) -> str:
         if self.counterexample is not None:
@@ -65,7 +69,7 @@ class ClaimReport(Result):
         return [Table("Search", [row], {"trials": "count"})]
 
     def notes(self) -> Sequence[str]:
-        return [NOT_A_PROOF] if self.counterexample is None else self.counterexample.notes()
+        return [*self.limits, NOT_A_PROOF] if self.counterexample is None else self.counterexample.notes()
 
 
 def falsify(
@@ -81,8 +85,9 @@ def falsify(
 
     `claim(run)` returns an upper bound on the 0-1 risk of `run.model` that may fail with probability `run.delta`.
     It can read `run.n`, `run.train_errors`, `run.dim`, `run.model`, `run.X` and `run.y`. A true claim is refuted less
-    than once in 1,000 calls. `budget` multiplies the work, which is counted, so a seed fixes the result. `learners`
-    replaces the built-in linear and polynomial learners, and `max_n` limits the sample size.
+    than once in 1,000 calls. `budget` multiplies the work, which is counted, so a seed fixes the result unless
+    the claim itself is slow: then it gets fewer and smaller runs. `learners` replaces the built-in linear and
+    polynomial learners, and `max_n` limits the sample size.
 
     An arithmetic error or NaN in the claim is raised at the end, unless the claim is refuted on other runs.
     """
@@ -117,7 +122,7 @@ def check_claim(
     if search.silence is not None and not search.answers:
         raise search.silence
     verdict = Verdict.NOT_REFUTED if search.seen.slacks else Verdict.VACUOUS
-    return ClaimReport(verdict, search.seen.trials, search.seen.slack, None)
+    return ClaimReport(verdict, search.seen.trials, search.seen.slack, None, tuple(search.limits()))
 
 
 @dataclass
@@ -173,9 +178,10 @@ class _Search:
 
     def __post_init__(self) -> None:
         self.seen = Tally(self.delta)
+        self.pace = Pace(self.claim, self._draw)
 
     def find(self, regions: list[_Region]) -> Counterexample | None:
-        while self.spent < self.budget:
+        while self.spent < self.budget and self._has_time(1):
             region = min(regions, key=lambda region: region.turn)
             spent, answers = self.spent, self.answers
             record = self._visit(region)
@@ -190,6 +196,17 @@ class _Search:
             if not self.answers and self.seen.trials > (100 if self.error else 500):
                 break
         return None
+
+    def limits(self) -> Iterator[str]:
+        """What the claim's own cost kept the search from."""
+        if self.pace.slow:
+            n, size = min(self.pace.slow, key=math.prod)
+            yield f"The claim is slow at large sizes, such as {n:,} rows of {size:,} features; larger were left out."
+        if self.spent < self.budget and not self._has_time(1):
+            yield f"The claim used up its time after {self.spent / self.budget:.0%} of the search; raise the budget."
+
+    def _has_time(self, factor: float) -> bool:
+        return self.pace.seconds < factor * (START_SECONDS + CLAIM_SECONDS * self.budget / WORK)
 
     def _visit(self, region: _Region) -> _Record:
         """Try a random point, or a neighbour of one where the claim came closest to failing."""
@@ -211,7 +228,7 @@ class _Search:
     def _worth(self, point: Point, usual_work: float) -> bool:
         """Costly points are visited in inverse proportion to their cost, so each scale gets the same work."""
         work = self._work(point)
-        return work <= MAX_RUN_WORK and self.rng.random() * work < usual_work
+        return work <= MAX_RUN_WORK and self.rng.random() * work < usual_work and self.pace.admits(point)
 
     def _work(self, point: Point) -> float:
         if not self.reads_rows:
@@ -225,6 +242,8 @@ class _Search:
         while tally.rate > alarming and tally.trials < LOOKS[-1] and self.spent < 1.2 * self.budget:
             if tally.failures >= 3 and tally.p_value < 0.005:
                 return True
+            if not self._has_time(1.2):
+                break
             self._try(record)
         return False
 
@@ -234,7 +253,7 @@ class _Search:
         for look in LOOKS:
             while record.tally.trials < look:
                 self._try(record)
-                if self.spent - start > max(WORK, self.budget) / 2:
+                if self.spent - start > max(WORK, self.budget) / 2 or not self._has_time(2):
                     return None
             if record.tally.p_value < level / len(LOOKS):
                 return record
@@ -248,10 +267,12 @@ class _Search:
         rate = max(min(0.5, confirmed.tally.rate), (confirmed.tally.rate + self.delta) / 2)
         # A first find tends to lie where the claim only just fails, and more features often widen the gap.
         wider = best.point.scaled(1, 4)
-        if best.gap < CLEAR_GAP and self._work(wider) < MAX_RUN_WORK / 10:
+        if best.gap < CLEAR_GAP and self._work(wider) < MAX_RUN_WORK / 10 and self.pace.admits(wider):
             best = self._still_failing(wider, rate, 2 * best.gap) or best
         gap, tried = min(CLEAR_GAP, best.gap / 2), {best.point}
-        while self.spent < limit and (point := next((p for p in best.point.simpler() if p not in tried), None)):
+        while self.spent < limit and self._has_time(1.5):
+            if (point := next((p for p in best.point.simpler() if p not in tried), None)) is None:
+                break
             tried.add(point)
             best = self._still_failing(point, rate, gap) or best
         record = confirmed if best is confirmed else self._confirm(best.point, SHRINKING_LEVEL) or confirmed
@@ -262,14 +283,14 @@ class _Search:
     def _still_failing(self, point: Point, rate: float, gap: float) -> _Record | None:
         record = _Record(point, Tally(self.delta))
         while record.tally.failures < 8:
-            if self._try(record).tally.failures + 1.5 < rate * record.tally.trials:
+            if self._try(record).tally.failures + 1.5 < rate * record.tally.trials or not self._has_time(1.5):
                 return None
         return record if record.tally.rate >= rate and record.gap >= gap else None
 
     def _try(self, record: _Record) -> _Record:
         """One more draw. A draw on which the claim gives no number counts in its favour."""
-        run = self._draw(record.point)
-        bound = None if run is None else self._ask(run)
+        run = self._draw(record.point, self.rng)
+        bound = None if run is None else self.pace.watch(record.point, lambda: self._ask(run))
         work = self._work(record.point)
         self.spent += work if work < math.inf else record.point.work
         trial = Trial(None)
@@ -291,11 +312,11 @@ class _Search:
         self.spent += (GLANCE_ROWS + doubtful * TEST_ROWS) * prediction_work(run.n, source.n_features)
         return run.risk if doubtful else glance
 
-    def _draw(self, point: Point) -> Run | None:
+    def _draw(self, point: Point, rng: np.random.Generator) -> Run | None:
         try:
             # A model that stopped short is still a model that the claim speaks of.
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                return point.scenario().run(new_seed(self.rng), self.delta)
+                return point.scenario().run(new_seed(rng), self.delta)
         except ValueError as error:
             # The caller's learner may refuse a sample, as NuSVC does an unbalanced one.
             if not self.foreign_learners:

@@ -1,5 +1,6 @@
 import json
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from scipy.stats import binom
 from sklearn.svm import NuSVC
 
 import boundkit as bk
-from boundkit.verify import Scenario, Verdict, check_claim, check_coverage, falsify
+from boundkit.verify import Scenario, Verdict, check_claim, check_coverage, falsify, pace
 from boundkit.verify.distributions import CoinFlips, GaussianPair
 from boundkit.verify.learners import FixedRule, LeastSquares
 from boundkit.verify.verdicts import Tally
@@ -68,6 +69,55 @@ def test_a_claim_about_support_vectors_meets_only_models_that_have_them():
 
 def test_own_learners_may_refuse_some_samples():
     assert isinstance(falsify(hoeffding, learners=[NuSVC(kernel="linear", max_iter=10**5)]).replay().model, NuSVC)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """A CPU clock that moves only when a claim says so."""
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(pace, "time", SimpleNamespace(thread_time=lambda: clock.now))
+    return clock
+
+
+@pytest.mark.parametrize(
+    "cost",
+    [
+        lambda run: 1e-7 * run.dim**2 * (run.n > run.dim),
+        lambda run: 1e-7 * run.dim**2 * (run.n < run.dim),
+        lambda run: 1e-6 * run.train_errors,
+    ],
+    ids=["dim if tall", "dim if wide", "errors"],
+)
+def test_a_claim_is_kept_from_sizes_at_which_it_would_hang(clock, cost):
+    def costly(run):
+        assert cost(run) < 1
+        clock.now += cost(run)
+        return vc(run)
+
+    report = check_claim(costly, budget=0.1)
+    assert report.verdict == Verdict.NOT_REFUTED and report.trials > 200
+    assert "slow at large sizes" in report.notes()[0]
+
+
+@pytest.mark.parametrize(("claim", "verdict"), [(vc, "not refuted"), (hoeffding, "refuted")])
+def test_a_claim_that_is_always_slow_gets_fewer_runs(clock, claim, verdict):
+    def slow(run):
+        clock.now += 0.05
+        return claim(run)
+
+    report = check_claim(slow)
+    assert report.verdict == verdict and clock.now < 17
+    assert any("used up its time" in note for note in report.notes()) == (verdict == "not refuted")
+
+
+def test_one_pause_changes_nothing(clock):
+    def pauses_once(run):
+        if run.n > 10**6 and not clock.now:
+            clock.now += 1
+        return vc(run)
+
+    assert check_claim(pauses_once, budget=0.02) == check_claim(vc, budget=0.02)
+    assert clock.now == 1
 
 
 def test_max_n():

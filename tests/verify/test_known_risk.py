@@ -16,6 +16,7 @@ from boundkit.verify.distributions import (
     LabelNoise,
     NoisyLine,
     PolynomialBoundary,
+    Stripes,
 )
 from boundkit.verify.learners import BestStump, CellVote, FixedRule, LeastSquares
 
@@ -46,8 +47,18 @@ def test_exact_risk(source, learner):
 def test_exact_risk_of_any_model_on_finite_sources():
     for source in SOURCES[-2:]:
         assert_matches_fresh_rows(source, SVC(gamma=2).fit(*source.sample(30, 0)))
+    stripes = Stripes(2, n_classes=4, noise=0.2)
+    assert_matches_fresh_rows(stripes, SVC().fit(*stripes.sample(30, 0)))
     line = NoisyLine(2, noise=0.5, threshold=0.3)
     assert_matches_fresh_rows(line, LinearRegression().fit(*line.sample(6, 0)))
+
+
+def test_cells_on_the_boundary_go_where_predict_sends_them():
+    cells = Cells(20, noise=0.0, rare=0.5)
+    model = SVC(kernel="linear").fit(np.eye(20)[[0, 2, 3, 5]], [1, 1, -1, -1])
+    assert (model.decision_function(np.eye(20)) == 0).sum() == 16
+    mass = np.array([0.275] * 2 + [0.025] * 18)
+    assert cells.risk(model).value == pytest.approx(mass @ (model.predict(np.eye(20)) != np.tile([1, -1], 10)))
 
 
 @pytest.mark.parametrize(("intercept", "risk"), [(1.0, 0.7), (0.0, 0.3), (-1.0, 0.3)])

@@ -25,6 +25,10 @@ def test_each_check_reaches_its_verdict(name):
     assert tally.verdict(1e-5) == ("not refuted" if check.holds else "refuted")
 
 
+def test_every_check_has_enough_trials_to_be_refuted():
+    assert [name for name, check in CHECKS.items() if check.delta**check.trials >= 1e-3 / len(CHECKS)] == []
+
+
 def test_names_are_unique():
     assert len(CHECKS) == len(all_checks())
 

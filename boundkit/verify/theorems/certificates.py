@@ -15,7 +15,15 @@ from sklearn.svm import SVC, SVR, LinearSVC, NuSVC, NuSVR
 import boundkit as bk
 from boundkit.certificates.certificate import RISK, RISK_FROM_BELOW, Certificate
 from boundkit.status import Status
-from boundkit.verify.distributions import CoinFlips, GaussianPair, HeavyTails, LabelNoise, NoisyLine, PolynomialBoundary
+from boundkit.verify.distributions import (
+    CoinFlips,
+    GaussianPair,
+    HeavyTails,
+    LabelNoise,
+    NoisyLine,
+    PolynomialBoundary,
+    Stripes,
+)
 from boundkit.verify.learners import LeastSquares
 from boundkit.verify.runs import Run, Scenario, new_seed
 from boundkit.verify.theorems.check import Check, at_most, check, close
@@ -53,6 +61,14 @@ def _overfitted(rng: Generator) -> list[Scenario]:
         Scenario(CoinFlips(2), NuSVC(nu=0.05, kernel="linear"), 100),
         Scenario(CoinFlips(2), bk.BetaSVC(beta=0.9), 100),
     ]
+
+
+def _several_classes(rng: Generator) -> list[Scenario]:
+    """One against one and one against the rest, and a narrow kernel that memorises labels without signal."""
+    source = Stripes(2, levels=48, n_classes=int(rng.integers(3, 5)), noise=float(rng.choice([0, 0.05])))
+    learners = bk.HingeSVC(C=100.0, kernel="linear"), SVC(kernel="linear", C=100.0), SVC(C=10.0), LinearSVC(C=10.0)
+    memorised = Scenario(Stripes(3, levels=20, noise=1.0), SVC(gamma=300.0, C=10.0), 100)
+    return [memorised, *(Scenario(source, learner, random_size(rng, 150, 250)) for learner in learners)]
 
 
 def _wide_margin(rng: Generator) -> list[Scenario]:
@@ -104,6 +120,7 @@ from_training_rows = [
     _check("unlabeled-anchor", "The bound from unlabelled rows covers them.", "unlabeled_anchor", _linear, 10),
     _check("kernels", "Certificates cover polynomial and RBF SVMs, with a fitted scaler too.", None, _curved, 15),
     _check("overfitted", "No certificate finds a signal in coin flips.", None, _overfitted, 40),
+    _check("multiclass", "Certificates cover SVMs of three and four classes.", None, _several_classes, 20),
     _check("margin", "Takeda's rows cover an RBF beta-SVC.", "var_margin_rademacher", _wide_margin, 4),
     _check("tube", "The compression bound covers the tubes of three regressors.", None, _tubes, 15),
 ]
