@@ -104,6 +104,12 @@ class SampleSize(Result):
                 f"An error of {target} {verb} out of reach for these degrees: with unlimited rows the forecast levels "
                 f"off at {percent(self.floor)} ({span(self.floor_low, self.floor_high)})."
             )
+        if self.floor == 0 and self.high is None:
+            return (
+                f"An error of {target} is too small for these rows to confirm. At degree {self.degree} the forecast "
+                f"reaches it with about {count(self.n)} rows, but the error may level off as high as "
+                f"{format_number(self.floor_high, 'percent_up')}."
+            )
         upper = f"to {count(self.high)}" if self.high else "upward; it may never be reached"
         return (
             f"An error of {target} needs about {count(self.n)} rows at degree {self.degree} "
@@ -192,6 +198,7 @@ class Purchase(Result):
         return [
             f"The cost is {self.label_price:g} for each label, those in hand included, plus {self.second_price:g} for "
             "each second of one solve, scaled up from the solves of this study.",
-            "Row counts are central forecasts; sample_size gives their range.",
+            "Row counts are central forecasts at each degree's most hopeful setting. sample_size gives a range, and "
+            "can be higher because it prefers the lowest of tied degrees.",
             *_far_notes(self.options[0].extrapolation),
         ]

@@ -74,7 +74,7 @@ def check_name(name: str) -> str:
     return name
 
 
-def criterion(name: str, study: Study, forecaster: Forecaster, delta: float) -> Criterion:
+def criterion(name: str, study: Study | None, forecaster: Forecaster, delta: float, two_classes: bool) -> Criterion:
     """The criterion called `name`, after any solves that it needs."""
     by_degree = {degree: forecaster.of_degree(degree) for degree in forecaster.degrees}
     if check_name(name) == "forecast":
@@ -84,13 +84,18 @@ def criterion(name: str, study: Study, forecaster: Forecaster, delta: float) -> 
         share = delta / len(forecaster.curves)
         values = {degree: partial(_compression, curves, share) for degree, curves in by_degree.items()}
         return Criterion(name, "the compression bound, at the measured share of rows on or inside the margin", values)
-    if len(study.design.data.classes) > 2:
+    if not two_classes:
         return Criterion(name, "not applicable, since its theorem is for two classes", {})
     share = delta / len(by_degree)
     if name == "vapnik":
         values = {degree: partial(_vapnik, hinge_constants(curves, share)) for degree, curves in by_degree.items()}
         return Criterion(name, "Theorem 6.1's bound on the hinge risk, at estimated J and tau", values)
 
+    if study is None:
+        raise ValueError(
+            f"criterion={name!r} needs solves on the training rows, which are not saved or copied with a search; "
+            f"call plan_degree(X, y, criteria={name!r})."
+        )
     chosen = [forecaster.best(forecaster.n_samples, degree) for degree in by_degree]
     if name == "cvar":
         runs = _extra_runs(study, chosen, CvarRuns, _BETA_SHARES)

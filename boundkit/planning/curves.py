@@ -49,6 +49,8 @@ class Curve:
     rows: Indices  # validated at the largest size
     row_errors: Array
     baseline_error: float
+    # False if no candidate of the study beat chance. Noise has a wide gap too, and no number of rows closes it.
+    has_signal: bool = True
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -84,8 +86,12 @@ class Curve:
             levels = levels * (1 + self.calibration_weight * (calibrated_error(margins, len(self.rows)) / counted - 1))
         return np.maximum.accumulate([*levels[::-1].clip(max=1), self.baseline_error])[::-1]
 
-    @cached_property
+    @property
     def floor(self) -> float:
+        return self._trend_floor if self.has_signal else float(self._levels[-1])
+
+    @cached_property
+    def _trend_floor(self) -> float:
         last = self.validation_error[-1]
         gap = max(last - self.train_error[-1], 0) / (last + 1 / len(self.rows))
         share = expit(_SHARE + _SHARE_PER_GAP * gap + _SHARE_PER_SLOPE * max(self._slope() - _STEEP, 0))
@@ -94,17 +100,21 @@ class Curve:
 
     def error(self, n: ArrayLike) -> Array:
         """The forecast at each n. Below the largest size it follows the measurements."""
+        return self._towards(self.floor, n)
+
+    def _towards(self, floor: float, n: ArrayLike) -> Array:
         n = np.asarray(n, dtype=float)
         within = np.interp(np.log(n), np.log([1, *self.sizes]), self._levels)
-        return np.where(n > self.top, self.floor + (self._levels[-1] - self.floor) * (self.top / n) ** _RATE, within)
+        return np.where(n > self.top, floor + (self._levels[-1] - floor) * (self.top / n) ** _RATE, within)
 
     def interval(self, n: ArrayLike, of_mean: bool = False) -> tuple[Array, Array]:
         """The 90% interval for the error of a model trained on n rows, or for its mean over such samples."""
         n = np.asarray(n, dtype=float)
-        error = self.error(n)
+        hoped = self._towards(self._trend_floor, n)
+        feared = np.maximum(self.error(n), _FEWEST_ERRORS / len(self.rows) if self.has_signal else self.baseline_error)
         noise = (1 / len(self.rows) + (0 if of_mean else _NEW_SAMPLE_NOISE**2 / n)) / 4
         reach = ndtri((1 + LEVEL) / 2) * np.sqrt(noise + self._doubt(n) ** 2)
-        ends = _angle(error) - reach, _angle(np.maximum(error, _FEWEST_ERRORS / len(self.rows))) + reach
+        ends = _angle(hoped) - reach, _angle(feared) + reach
         low, high = np.sin(np.clip(ends, 0, np.pi / 2)) ** 2
         return low, high
 

@@ -54,15 +54,15 @@ class HingeRuns:
         margins = np.where(wrong, -1, 1) * np.abs(np.nan_to_num(least_margin, posinf=1))
         losses = np.maximum(1 - margins, 0)
         return {
-            "train_error": wrong[:size].mean(),
-            "validation_error": wrong[size:].mean(),
+            "train_error": float(wrong[:size].mean()),
+            "validation_error": float(wrong[size:].mean()),
             "wrong": wrong[size:],
             "margins": margins[size:].astype(np.float32),
             "smooth_error": _smooth_error(margins[size:]),
-            "train_hinge": losses[:size].mean(),
-            "validation_hinge": losses[size:].mean(),
-            "hinge_moment": (losses[size:] ** MOMENT).mean(),
-            "kept": kept.mean(),
+            "train_hinge": float(losses[:size].mean()),
+            "validation_hinge": float(losses[size:].mean()),
+            "hinge_moment": float((losses[size:] ** MOMENT).mean()),
+            "kept": float(kept.mean()),
             "seconds": seconds,
         }
 

@@ -32,17 +32,18 @@ class Data:
 
     @classmethod
     def of(cls, X: ArrayLike, y: ArrayLike) -> "Data":
-        features = densified(check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X"))
+        features = densified(check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False))
         names = column_or_1d(y)
         if len(names) != len(features):
             raise ValueError(f"X has {len(features)} rows but y has {len(names)} labels; pass one label for each row.")
         if len(names) < MIN_ROWS:
             raise ValueError(f"n_samples={len(names)} is too few to measure an error; pass at least {MIN_ROWS} rows.")
+        if unusable := np.count_nonzero(~np.isfinite(features).all(axis=1)):
+            raise ValueError(f"X has NaN or infinity in {unusable:,} rows; drop those rows, or impute the values.")
         if (largest := max(features.max(), -features.min())) > MAX_MAGNITUDE:
             raise ValueError(f"X holds {largest:.3g}, whose square overflows; rescale it below {MAX_MAGNITUDE:g}.")
+        require_labels(names)
         labels, classes = pd.factorize(names, sort=True)
-        if missing := int((labels < 0).sum()):
-            raise ValueError(f"y has {missing} missing labels; drop those rows.")
         if len(classes) < 2:
             raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; pass rows of at least two classes.")
         if len(classes) > min(MAX_CLASSES, len(names) / 2):
@@ -56,6 +57,11 @@ class Data:
     def baseline_error(self) -> float:
         """The error of always naming the commonest class."""
         return float(1 - np.bincount(self.labels).max() / len(self.labels))
+
+
+def require_labels(y: NDArray) -> None:
+    if missing := np.count_nonzero(pd.isna(y)):
+        raise ValueError(f"y has {missing} missing labels; drop those rows.")
 
 
 def densified(X: Any) -> Array:

@@ -14,7 +14,7 @@ from boundkit.planning.criteria import CRITERIA, ON_REQUEST, Criterion, check_na
 from boundkit.planning.forecaster import Forecaster
 from boundkit.planning.inputs import number_in
 from boundkit.planning.records import CriterionCurve, Failure, LearningCurve
-from boundkit.planning.study import Study
+from boundkit.planning.study import Evidence, Study
 from boundkit.result import Result, Table, plain
 from boundkit.theory.checks import whole_number
 
@@ -38,28 +38,29 @@ class Plan(Result):
     curves: tuple[LearningCurve, ...]  # one a degree
     criteria: dict[str, CriterionCurve]  # those computed so far, "forecast" first
     delta: float
-    _study: Study = field(compare=False)
+    _evidence: Evidence = field(compare=False)
+    _study: Study | None = field(compare=False)
     _forecaster: Forecaster = field(compare=False)
     _criteria: dict[str, Criterion] = field(compare=False, default_factory=dict)
 
     @classmethod
-    def of(cls, study: Study, delta: float) -> Plan:
-        """The plan that the study's solves support, with the criteria that need no others."""
-        design = study.design
-        n_samples, n_features = design.data.X.shape
-        forecaster = Forecaster(study.curves(), n_samples)
-        sizes = _grid(design.sizes[0], n_samples)
+    def of(cls, evidence: Evidence, study: Study | None, delta: float) -> Plan:
+        """The plan that the evidence supports. The study, which holds the rows, serves criteria that need solves."""
+        n_samples = evidence.n_samples
+        forecaster = Forecaster(evidence.curves, n_samples)
+        sizes = _grid(evidence.smallest_size, n_samples)
         plan = cls(
             n_samples,
-            n_features,
-            tuple(design.data.classes.tolist()),
-            design.data.baseline_error,
+            evidence.n_features,
+            evidence.classes,
+            evidence.baseline_error,
             forecaster.degrees,
-            design.degree_reason,
+            evidence.degree_reason,
             sizes,
             tuple(_learning_curve(forecaster, degree, n_samples, sizes) for degree in forecaster.degrees),
             {},
             delta,
+            evidence,
             study,
             forecaster,
         )
@@ -70,11 +71,16 @@ class Plan(Result):
 
     @property
     def failures(self) -> tuple[Failure, ...]:
-        return tuple(self._study.failures)
+        return tuple((self._study or self._evidence).failures)
+
+    @property
+    def has_signal(self) -> bool:
+        """Whether any candidate clearly beat chance. If none did, no gain is forecast from more rows."""
+        return self._evidence.curves[0].has_signal
 
     @property
     def n_solves(self) -> int:
-        return self._study.n_solves
+        return (self._study or self._evidence).n_solves
 
     def best_degree(self, n: int | None = None, criterion: str = "forecast") -> int | None:
         """The degree to use with n rows, by default those in hand. None where a bound is vacuous at every degree."""
@@ -85,7 +91,7 @@ class Plan(Result):
     def criterion(self, name: str) -> CriterionCurve:
         """k(n) by this criterion, which joins `criteria`. Solves that only it needs are made on the first call."""
         if check_name(name) not in self.criteria:
-            self._criteria[name] = criterion(name, self._study, self._forecaster, self.delta)
+            self._criteria[name] = criterion(name, self._study, self._forecaster, self.delta, len(self.classes) == 2)
             self.criteria[name] = self._criteria[name].curve(self.sizes)
         return self.criteria[name]
 
@@ -119,6 +125,7 @@ class Plan(Result):
     def to_dict(self) -> dict[str, Any]:
         now = self.forecast()
         extras = {"forecast": now, "failures": self.failures, "n_solves": self.n_solves, "notes": self.notes()}
+        extras["has_signal"] = self.has_signal
         return {"best_degree": now.degree, **super().to_dict(), **plain(extras)}
 
     def _size(self, n: int | None) -> int:

@@ -18,6 +18,12 @@ _VACUOUS = "vacuous"
 
 def answer(plan: Plan) -> str:
     now, later = plan.forecast(), plan.forecast(10 * plan.n_samples)
+    if not plan.has_signal:
+        return (
+            f"With your {count(now.n)} rows, no degree clearly beats chance, so no gain is forecast from more rows. "
+            f"If you must choose, use degree {now.degree}: expect {percent(now.error)} errors "
+            f"({span(now.low, now.high)})."
+        )
     return (
         f"With your {count(now.n)} rows, use degree {now.degree}: expect {percent(now.error)} errors "
         f"({span(now.low, now.high)}). With {count(later.n)} rows, "

@@ -60,7 +60,7 @@ def plan_degree(
         folder.mkdir(parents=True, exist_ok=True)
     study = Study(Runner(design, n_jobs, folder, progress))
     study.solve(_cells(study))
-    plan = Plan.of(study, delta)
+    plan = Plan.of(study.evidence(), study, delta)
     for name in names:
         plan.criterion(name)
     return plan

@@ -14,8 +14,8 @@ _VALIDATION_ROWS = 1500  # splits are added until a size is judged on about this
 _OPTIMISM, _LEAST_GAIN = 0.3, 0.002
 
 
-def race(study: Study) -> Candidate:
-    """The candidate to use on all the rows. It is the one that a plan of the same study chooses."""
+def race(study: Study) -> None:
+    """Add solves to the study until no rival could still beat the candidate that it favours."""
     design = study.design
     n_samples = len(design.data.labels)
     first = sum(size < max(_FIRST_ROWS, _FIRST_SHARE * design.n_rows) for size in design.sizes)
@@ -35,7 +35,7 @@ def race(study: Study) -> Candidate:
         rivals = [curve for curve in forecaster.curves if _could_beat(forecaster, curve, choice.curve)]
         advancing = [curve.candidate for curve in (choice.curve, *rivals) if waiting[curve.candidate]]
         if not rivals or not advancing:
-            return choice.curve.candidate
+            return
         study.solve([cell for candidate in advancing for cell in next_cells(candidate)])
 
 

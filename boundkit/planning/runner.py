@@ -1,15 +1,13 @@
 """Runs jobs through joblib, with a cache on disk and a progress bar."""
 
 import hashlib
-import os
+import io
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from zipfile import BadZipFile
 
 import joblib
 import numpy as np
@@ -74,16 +72,15 @@ class Runner:
     def _path(self, job: Job) -> Path | None:
         if self.cache is None:
             return None
-        return self.cache / f"{hashlib.sha256(f'{self._fingerprint}{job!r}'.encode()).hexdigest()[:32]}.npz"
+        return self.cache / f"{hashlib.sha256(f'{self._fingerprint}{job!r}'.encode()).hexdigest()[:32]}.solves"
 
     def _load(self, job: Job) -> Outcomes | None:
-        if (path := self._path(job)) is None:
+        if (path := self._path(job)) is None or not path.is_file():
             return None
-        try:
-            with path.open("rb") as file:
-                columns = dict(np.load(file))
-        except (OSError, ValueError, EOFError, BadZipFile):
-            return None  # absent or damaged, so it is solved again
+        seal, _, content = path.read_bytes().partition(b"\n")
+        if seal != _seal(path, content):
+            return None  # damaged, so it is solved again
+        columns = dict(np.load(io.BytesIO(content)))
         return [{name: column[row] for name, column in columns.items()} for row in range(len(job.settings))]
 
     def _save(self, job: Job, outcomes: Outcomes) -> None:
@@ -92,9 +89,13 @@ class Runner:
         if (path := self._path(job)) is None or len(measures) < len(outcomes):
             return
         columns: Measures = {name: [each[name] for each in measures] for name in measures[0]}
-        with NamedTemporaryFile(dir=path.parent, suffix=".part", delete=False) as file:
-            np.savez(file, **columns)
-        os.replace(file.name, path)
+        np.savez(content := io.BytesIO(), **columns)
+        path.write_bytes(_seal(path, content.getvalue()) + b"\n" + content.getvalue())
+
+
+def _seal(path: Path, content: bytes) -> bytes:
+    """A checksum of a cache entry. One that is half written, damaged or misnamed does not match it."""
+    return hashlib.sha256(path.name.encode() + content).hexdigest().encode()
 
 
 def _progress_bar(total: int) -> Progress:

@@ -15,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from boundkit.estimators.hinge_svc import HingeSVC
 from boundkit.planning.design import Design
-from boundkit.planning.inputs import Array, Data, densified
+from boundkit.planning.forecaster import Forecaster
+from boundkit.planning.inputs import Array, Data, densified, require_labels
 from boundkit.planning.plan import DEFAULT_DELTA, Plan
 from boundkit.planning.preparation import steps
 from boundkit.planning.race import race
@@ -57,23 +58,27 @@ class DegreeSearchCV(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         # The study keeps the rows for `plan_`, so it needs its own copy.
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, copy=True)
+        require_labels(y)
         check_classification_targets(y)
         data = Data.of(X, y)
         design = Design.of(data, self.max_degree, self.C, self.n_components, self.reduction, self.random_state)
         study = Study(Runner(design, self.n_jobs))
-        best = race(study)
+        race(study)
+        evidence = study.evidence()
+        best = Forecaster(evidence.curves, len(y)).choose(len(y)).curve.candidate
         model = HingeSVC(best.C, degree=best.degree, tol=_REFIT_TOLERANCE)
         pipeline = Pipeline([*steps(best.n_components, self.reduction, len(y)), ("svc", model)])
         self.best_estimator_ = pipeline.fit(data.X, y)
         self.best_degree_, self.best_params_, self.classes_ = best.degree, asdict(best), model.classes_
-        self._study = study
+        self._evidence = evidence
+        self._study: Study | None = study
         self.__dict__.pop("plan_", None)
         return self
 
     @cached_property
     def plan_(self) -> Plan:
         check_is_fitted(self, "best_estimator_")
-        return Plan.of(self._study, DEFAULT_DELTA)
+        return Plan.of(self._evidence, self._study, DEFAULT_DELTA)
 
     def decision_function(self, X: Any) -> Array:
         X = self._read(X)
@@ -86,6 +91,11 @@ class DegreeSearchCV(ClassifierMixin, BaseEstimator):
     def _read(self, X: Any) -> Array:
         check_is_fitted(self, "best_estimator_")
         return densified(validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leaves out the training rows. `plan_` is made again from the measurements."""
+        state = super().__getstate__()
+        return {name: None if name == "_study" else value for name, value in state.items() if name != "plan_"}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -3,12 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from boundkit.planning.curves import LOOK_AHEAD, Curve
 from boundkit.planning.hinge_runs import HingeRuns
+from boundkit.planning.inputs import Array, Indices
 from boundkit.planning.jobs import Job, Measures
 from boundkit.planning.records import Candidate, Failure
 from boundkit.planning.runner import Runner
@@ -16,6 +17,22 @@ from boundkit.planning.runner import Runner
 Cell = tuple[Candidate, int, int]  # with its size and split
 
 _FARTHEST_LOOK = 16
+_SIGNAL = 2.5  # standard errors; more than the usual 2, since it is the best of many candidates
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What a plan needs of a study. It is plain data without the rows, so it can be saved with a model."""
+
+    curves: list[Curve]
+    n_samples: int
+    n_features: int
+    classes: tuple[object, ...]
+    baseline_error: float
+    smallest_size: int
+    degree_reason: str
+    failures: tuple[Failure, ...]
+    n_solves: int
 
 
 class Study:
@@ -65,6 +82,21 @@ class Study:
             raise RuntimeError(f"Every solve failed. The first: {self.failures[0].reason}")
         return curves
 
+    def evidence(self) -> Evidence:
+        data, curves = self.design.data, self.curves()
+        has_signal = any(_beats_chance(data.labels[curve.rows], curve.row_errors) for curve in curves)
+        return Evidence(
+            [replace(curve, has_signal=has_signal) for curve in curves],
+            len(data.X),
+            data.X.shape[1],
+            tuple(data.classes.tolist()),
+            data.baseline_error,
+            self.design.sizes[0],
+            self.design.degree_reason,
+            tuple(self.failures),
+            self.n_solves,
+        )
+
     def _curve(self, candidate: Candidate) -> Curve:
         by_size = dict(sorted(self._measures[candidate].items()))
         top = max(by_size)
@@ -85,3 +117,19 @@ class Study:
             wrong[rows] / seen[rows],
             self.design.data.baseline_error,
         )
+
+
+def _beats_chance(labels: Indices, errors: Array) -> bool:
+    """Whether predictions depend on the class, however rare it is: the test that Cohen's kappa is above 0."""
+    _, labels, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    if len(counts) < 2:
+        return False
+    n = len(labels)
+    actual, missed = counts / n, np.bincount(labels, errors) / n
+    # Only whether a row was wrong is kept. Under chance, a miss goes to each other class in proportion to its recall.
+    went = (1 - np.eye(len(counts))) * (1 - missed / actual + 1e-9)
+    predicted = actual - missed + missed @ (went / went.sum(axis=1, keepdims=True))
+    by_chance = actual @ predicted
+    variance = max(by_chance + by_chance**2 - (actual * predicted) @ (actual + predicted), 0) / n
+    # Half a row's worth allows for the steps of a count.
+    return bool(1 - missed.sum() - by_chance - 0.5 / n > _SIGNAL * math.sqrt(variance))

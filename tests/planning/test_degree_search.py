@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
@@ -7,6 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import boundkit as bk
+from boundkit.cli.model_files import load_model, save_model
 
 
 @parametrize_with_checks([bk.DegreeSearchCV(max_degree=2, C=1)])
@@ -44,6 +47,26 @@ def test_reduction_reaches_the_refitted_model(disc):
 def test_works_inside_certified_classifier(disc):
     model = bk.CertifiedClassifier(bk.DegreeSearchCV(max_degree=3)).fit(*disc(1000))
     assert 0.1 < 1 - model.score(*disc(20_000, 1)) < model.certificate_.risk < 0.2
+
+
+def test_is_saved_with_its_plan_and_without_its_rows(disc, tmp_path):
+    X, y = disc(200)
+    model = bk.CertifiedClassifier(bk.DegreeSearchCV(max_degree=2, C=1)).fit(X, y)
+    plan = model.estimator_.plan_
+    save_model(model, tmp_path / "model.skops")
+    loaded = load_model(tmp_path / "model.skops")
+    assert np.array_equal(loaded.predict(X), model.predict(X))
+    assert loaded.estimator_.plan_.to_dict() == plan.to_dict()
+    with pytest.raises(ValueError, match="not saved"):
+        loaded.estimator_.plan_.criterion("cvar")
+    assert model.estimator_.plan_.criterion("cvar").values
+    content = pickle.dumps(model.estimator_)
+    assert not any(value.tobytes() in content for value in X[:, 0])
+
+
+def test_missing_text_labels(disc):
+    with pytest.raises(ValueError, match="10 missing labels"):
+        bk.DegreeSearchCV().fit(disc(30)[0], np.array(["a", "b", None] * 10))
 
 
 def test_plan_needs_a_fit():

@@ -114,3 +114,25 @@ def test_bad_questions(disc_plan):
     ]:
         with pytest.raises(ValueError, match=message):
             ask()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pure_noise_promises_nothing(seed):
+    rng = np.random.default_rng(seed)
+    plan = bk.plan_degree(rng.normal(size=(100, 20)), rng.integers(2, size=100), max_degree=2)
+    now, later = plan.forecast(), plan.forecast(1000)
+    assert later.error == now.error and later.low < 0.5 < later.high
+    assert plan.sample_size(0.3).n is None
+    assert "no degree clearly beats chance" in plan.answer()
+
+
+def test_a_rare_class_is_a_signal():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    assert bk.plan_degree(X[:, :2], X[:, 0] + 0.3 * X[:, 2] > 1.8, max_degree=1).has_signal
+
+
+def test_no_errors_seen_is_no_promise_of_none():
+    y = np.arange(100) % 2
+    plan = bk.plan_degree(np.random.default_rng(0).normal(size=(100, 2)) + 20 * y[:, None], y, max_degree=1)
+    assert "too small for these rows to confirm" in plan.sample_size(0.001).answer()
+    assert "needs about" in plan.sample_size(0.1).answer()

@@ -67,6 +67,18 @@ def test_an_interrupted_study_resumes(plan, watch, tmp_path):
     assert 1 <= len(solves) <= 2
 
 
+def test_no_damage_to_the_cache_reaches_the_plan(plan, tmp_path):
+    expected = plan(cache=tmp_path).to_dict()
+    emptied, swapped, *others = sorted(tmp_path.iterdir())
+    swapped.write_bytes(emptied.read_bytes())
+    emptied.write_bytes(b"")
+    for position, path in enumerate(others):
+        content = bytearray(path.read_bytes())
+        content[-1 - 7 * position] ^= 1
+        path.write_bytes(content)
+    assert plan(cache=tmp_path).to_dict() == expected
+
+
 @pytest.mark.parametrize("change", [{"seed": 1}, {"C": 2}, {"random_state": 1}, {"n_components": 1}], ids=str)
 def test_the_cache_is_keyed_by_data_and_settings(plan, tmp_path, change):
     first = plan(cache=tmp_path).to_dict()
