@@ -32,7 +32,7 @@ INPUTS: dict[str, tuple[float, float, int]] = {
     "level": (1, 30, 1),
     "min_risk": (0.05, 1, 1),
     "tau": (1.1, 3, 1),
-    **dict.fromkeys(("errors", "kept", "disagreements", "c", "n_choices", "kl"), (1, 200, 1)),
+    **dict.fromkeys(("errors", "kept", "disagreements", "c", "n_choices", "kl", "price"), (1, 200, 1)),
     **dict.fromkeys(("var", "cvar", "margin_error_rate", "empirical_risk", "smoothed_error"), (0.01, 0.9, 1)),
     **dict.fromkeys(("ramp_loss", "approximation_error"), (0.01, 0.9, 1)),
     **dict.fromkeys(("weight_norm", "weight_bound", "intercept_bound", "score_bound", "y_max"), (1, 10, 1)),
