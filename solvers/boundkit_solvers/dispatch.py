@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from .arrays import Array, Matrix, fits
 from .duplicates import Merged
@@ -19,6 +20,7 @@ from .space import LARGEST_DIMENSION, Space
 from .threads import own_threads
 
 _NEAR_ROUNDING = 1e-9  # no other route would do much better
+_SPARSE_WORK = 3e8  # from here a sparse linear problem is worth loading a compiler for
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +61,16 @@ def _attempts(space: Space, problem: HingeProblem, tol: float, start: WarmStart 
     explicit = space.is_explicit and has_features
     newton_cost = newton_work(problem.n_rows, min(space.dimension, space.n_points, LARGEST_DIMENSION))
     smo_cost = _smo_work(problem.n_rows)
-    weights = None if start is None else start.weights
+    shares, weights = (None, None) if start is None else (start.shares, start.weights)
 
+    if space.kernel.kind == "linear" and sparse.issparse(space.X) and newton_cost > _SPARSE_WORK:
+        from .coordinate import solve_by_coordinates
+
+        yield (solution := solve_by_coordinates(problem, MatrixFeatures(space.X), tol, shares))
+        shares = solution.multipliers / problem.weight
     smo = None
     if not explicit or (newton_cost > 2 * smo_cost and weights is None):
-        smo = Smo(problem, space.gram, floor, None if start is None else start.shares * problem.weight)
+        smo = Smo(problem, space.working_gram, floor, shares)
         solution = smo.run(tol, newton_cost if explicit else max(newton_cost, 10 * smo_cost))
         if solution.converged or not explicit:
             yield solution

@@ -12,14 +12,12 @@ from .problem import HingeProblem
 from .solution import Answer
 from .space import Space
 
+_ALWAYS_MERGED = 5000
+
 
 def distinct_rows(X: Matrix, labels: Array | None = None) -> tuple[Indices, Indices]:
     """One row of each kind, in an order that depends only on their values, and each row's place among those."""
-    mixer = _mixer(X.shape[1] + 1)
-    # Unlike BLAS, these products round equal rows equally.
-    keys = X @ mixer[1:] if sparse.issparse(X) else np.einsum("ij,j->i", X, mixer[1:])
-    if labels is not None:
-        keys = keys + mixer[0] * labels
+    keys = _keys(X, labels)
     order = np.argsort(keys)
     is_new = np.diff(keys[order], prepend=-np.inf) != 0
     suspects = np.flatnonzero(~is_new)
@@ -32,6 +30,18 @@ def distinct_rows(X: Matrix, labels: Array | None = None) -> tuple[Indices, Indi
     return order[is_new], place
 
 
+def _keys(X: Matrix, labels: Array | None) -> Array:
+    mixer = _mixer(X.shape[1] + 1)
+    # Unlike BLAS, these products round equal rows equally.
+    keys = X @ mixer[1:] if sparse.issparse(X) else np.einsum("ij,j->i", X, mixer[1:])
+    return keys if labels is None else keys + mixer[0] * labels
+
+
+def _worth_merging(X: Matrix, labels: Array) -> bool:
+    """Small problems always are, since the order that merging imposes makes the answer independent of the rows'."""
+    return X.shape[0] <= _ALWAYS_MERGED or np.count_nonzero(np.diff(np.sort(_keys(X, labels))) == 0) > 0.02 * X.shape[0]
+
+
 @lru_cache(maxsize=8)
 def _mixer(length: int) -> Array:
     return np.random.default_rng(0).uniform(1, 2, length)
@@ -42,13 +52,12 @@ class Merged:
 
     def __init__(self, problem: HingeProblem, X: Matrix, kernel: Kernel) -> None:
         self._given = problem
-        if kernel.kind == "precomputed":
-            self._points = self._place = np.arange(problem.n_points)
-            self.space = Space(X, kernel)
-        else:
-            labels = (problem.target if np.ptp(problem.target) else problem.sign)[: problem.n_points]
-            self._points, self._place = distinct_rows(X, labels)
-            self.space = Space(X[self._points], kernel)
+        labels = (problem.target if np.ptp(problem.target) else problem.sign)[: problem.n_points]
+        if kernel.kind == "precomputed" or not _worth_merging(X, labels):
+            self.problem, self.space = problem, Space(X, kernel)
+            return
+        self._points, self._place = distinct_rows(X, labels)
+        self.space = Space(X[self._points], kernel)
         self._row_of = (
             self._place + len(self._points) * np.arange(problem.n_rows // problem.n_points)[:, None]
         ).ravel()
@@ -56,6 +65,8 @@ class Merged:
 
     def restore(self, solution: Answer) -> Answer:
         """The solution with each merged row's multiplier shared out by weight."""
+        if self.problem is self._given:
+            return solution
         return replace(
             solution,
             multipliers=self._given.weight * (solution.multipliers / self.problem.weight)[self._row_of],

@@ -27,8 +27,11 @@ class Features(Protocol):
     def combine(self, coefficients: Array) -> Array:
         """The sum of the rows, each times its coefficient."""
 
-    def rows(self, points: Indices | slice) -> Array:
-        """These rows, dense."""
+    def matrix(self) -> Array:
+        """The whole matrix, dense."""
+
+    def fill(self, points: Indices, factors: Array, columns: Array) -> None:
+        """Write these rows, each times its factor, into the columns of `columns`."""
 
     def take(self, points: Indices) -> Features:
         """The features of these points."""
@@ -55,24 +58,27 @@ class MatrixFeatures:
     """Features that are given as a dense or sparse matrix."""
 
     def __init__(self, matrix: Matrix) -> None:
-        self.matrix = matrix
+        self.values = matrix
         self.dimension = matrix.shape[1]
 
     def scores(self, weights: Array) -> Array:
-        return self.matrix @ weights
+        return self.values @ weights
 
     def combine(self, coefficients: Array) -> Array:
-        return self.matrix.T @ coefficients
+        return self.values.T @ coefficients
 
-    def rows(self, points: Indices | slice) -> Array:
-        return dense(self.matrix[points])
+    def matrix(self) -> Array:
+        return dense(self.values)
+
+    def fill(self, points: Indices, factors: Array, columns: Array) -> None:
+        np.multiply(dense(self.values[points]).T, factors, out=columns, casting="same_kind")
 
     def take(self, points: Indices) -> MatrixFeatures:
-        return MatrixFeatures(self.matrix[points])
+        return MatrixFeatures(self.values[points])
 
     @cached_property
     def squared_norms(self) -> Array:
-        return squared_norms(self.matrix)
+        return squared_norms(self.values)
 
 
 class PolynomialFeatures:
@@ -87,6 +93,9 @@ class PolynomialFeatures:
         self.dimension = len(scale)
         table = monomial_table(X.shape[1], degree)
         self._cells = table.smaller_factor[-self.dimension :], table.larger_factor[-self.dimension :]
+        # In these units the monomials are about as large as the features, and so fit single precision when those do.
+        self._unit = 2.0 ** np.round(np.log2(scale[-1]) / degree)
+        self._unit_scale = scale / self._unit ** table.degree[-self.dimension :]
         self._form_shape = count_monomials(X.shape[1], degree // 2), count_monomials(X.shape[1], (degree + 1) // 2)
         self._tiles = tiles(len(X), max(256, _TILE_ENTRIES // self._form_shape[1]))
         self._work = len(X) * self._form_shape[1] * (1 + self._form_shape[0] / 20)
@@ -109,10 +118,15 @@ class PolynomialFeatures:
 
         return sum(in_parallel(part, self._tiles, self._work)) * self.scale
 
-    def rows(self, points: Indices | slice) -> Array:
-        values = monomials(np.ascontiguousarray(self.X[points].T), self.degree)[-self.dimension :]
+    def matrix(self) -> Array:
+        values = monomials(np.ascontiguousarray(self.X.T), self.degree)[-self.dimension :]
         values *= self.scale[:, None]
         return values.T
+
+    def fill(self, points: Indices, factors: Array, columns: Array) -> None:
+        variables = np.ascontiguousarray(self.X.take(points, axis=0).T * self._unit, dtype=columns.dtype)
+        values = monomials(variables, self.degree, factors)[-self.dimension :]
+        np.multiply(values, self._unit_scale.astype(columns.dtype)[:, None], out=columns)
 
     def take(self, points: Indices) -> PolynomialFeatures:
         return PolynomialFeatures(self.X[points], self.degree, self.scale, self.squared_norms[points])

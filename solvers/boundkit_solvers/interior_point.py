@@ -9,6 +9,9 @@ from .normal_equations import LinearSolver, cholesky_solver, weighted_gram
 
 _STEP_LIMIT = 300
 _PATIENCE = 6
+_LIMP = 0.1  # total stiffness that may be left out, where the penalty gives 1
+_STIFF = 3e6  # total stiffness up to which single precision will do
+_TO_BOUNDARY = 0.995
 _SIDES = np.array([[1.0], [-1.0]])
 
 
@@ -44,6 +47,7 @@ def interior_point(
     With `exact`, it goes on until the rows on the margin are known, and then solves for them exactly.
     """
     A, weight = problem.A, problem.weight
+    hessian = _Hessian(problem)
     shares, slacks = _centred(problem.target - A @ z, barrier)
     total_weight, first_barrier = 2 * weight.sum(), barrier
     best, sparse, stalled = (z, shares[0], np.inf), None, 0
@@ -63,7 +67,7 @@ def interior_point(
         ratios = slacks / shares
         compliance = 1 / (ratios[0] + ratios[1])
         curvature = weight * compliance
-        solve = cholesky_solver(weighted_gram(A, curvature), problem.penalty)
+        solve = cholesky_solver(hessian(curvature), problem.penalty)
 
         # `growth` is each share's relative change; the predictor changes its slack by -1 - growth.
         step = solve(dual_residual + (curvature * residuals) @ A)
@@ -78,15 +82,42 @@ def interior_point(
         second_order = products * growth * (1 + growth)
         centring = (1 - length - length**2 * (second_order @ weight).sum() / (total_weight * barrier)) ** 3
 
-        aims = (max(centring, 0.0) * barrier + second_order) / shares
+        # After a short predictor step its second-order term overshoots; damping it halves the steps from a poor start.
+        aims = (max(centring, 0.0) * barrier + second_order * length**0.5) / shares
         pushed = residuals + aims[0] - aims[1]
         step = solve(dual_residual + (curvature * pushed) @ A)
         growth = compliance * (pushed - A @ step) * _SIDES / shares
         slack_growth = aims / slacks - 1 - growth
-        length = 1 / max(1.0, -growth.min() / 0.995, -slack_growth.min() / 0.995)
+        length = 1 / max(1.0, -growth.min() / _TO_BOUNDARY, -slack_growth.min() / _TO_BOUNDARY)
         z = z + length * step
         shares, slacks = shares * (1 + length * growth), slacks * (1 + length * slack_growth)
     return sparse or best
+
+
+class _Hessian:
+    """A' diag(curvature) A, to a small part of the penalty's own curvature.
+
+    Early on no row is stiff, and single precision will do. Later most rows are limp, and can be left out.
+    """
+
+    def __init__(self, problem: DenseProblem) -> None:
+        self._A = problem.A
+        self._is_rough = problem.penalty.sum() >= 48
+        if self._is_rough:
+            self._sizes = np.einsum("ij,ij->i", problem.A, problem.A)
+            self._single = problem.A.astype(np.float32) if self._sizes.max() < 1e20 and problem.A.size < 1e7 else None
+
+    def __call__(self, curvature: Array) -> Array:
+        if not self._is_rough:
+            return weighted_gram(self._A, curvature)
+        stiffness = curvature * self._sizes
+        ranked = np.sort(stiffness)
+        total = np.cumsum(ranked)
+        rows = np.flatnonzero(stiffness >= ranked[np.searchsorted(total, min(_LIMP, 1e-3 * total[-1]))])
+        A = self._single if self._single is not None and 1e-10 < total[-1] < _STIFF else self._A
+        if len(rows) > 0.8 * len(A):
+            return weighted_gram(A, curvature)
+        return weighted_gram(A[rows], curvature[rows])
 
 
 def _centred(residuals: Array, barrier: float) -> tuple[Array, Array]:

@@ -15,7 +15,7 @@ from .features import Features, MatrixFeatures, PolynomialFeatures, dense, faste
 from .monomials import count_monomials, monomial_table
 from .threads import in_parallel, own_threads
 
-_TILE_BYTES = 400_000
+_TILE_ENTRIES = 2**16
 _TILE_COLUMNS = 512
 _EVERY = slice(None)
 
@@ -58,7 +58,7 @@ class Kernel:
         require_fit(
             X.shape[0], int(self.dimension(X.shape[1])), "The expansion", "Use a lower degree or fewer columns."
         )
-        return self.explicit(X).rows(_EVERY)
+        return self.explicit(X).matrix()
 
     @own_threads()
     def scores(self, X: Matrix, weights: Array) -> Array:
@@ -150,21 +150,35 @@ class Gram:
     def block(self, rows: Indices | slice, columns: Indices | slice, rough: bool = False) -> Array:
         """These entries. `rough` allows single precision, and needs A and B to be the same."""
         left, right = self._single if rough else (self._left, self._right)
-        return self._evaluate(left[rows], self._transposed(right[columns]))
+        return self._evaluate(_taken(left, rows), self._transposed(_taken(right, columns)))
+
+    def fill(self, rows: Indices, columns: Indices | slice, out: Array) -> Array:
+        """`block` written into `out`, with the columns shared among threads."""
+        left, right = _taken(self._left, rows), _taken(self._right, columns)
+
+        def part(tile: slice) -> None:
+            out[:, tile] = self._evaluate(left, self._transposed(right[tile]))
+
+        in_parallel(part, tiles(out.shape[1], _TILE_COLUMNS), 0 if callable(self.kernel.kind) else 3 * out.size)
+        return out
 
     def apply(self, rows: Indices | slice, columns: Indices | slice, coefficients: Array, rough: bool = False) -> Array:
         """`block(rows, columns) @ coefficients`, a tile at a time."""
         left, right = self._single if rough else (self._left, self._right)
+        if self.kernel.kind == "precomputed":
+            spread = np.zeros((self._values.shape[1], coefficients.shape[1] if coefficients.ndim > 1 else 1))
+            spread[right[columns]] = dense(coefficients).reshape(-1, spread.shape[1])
+            return (self._values @ spread)[rows].reshape(-1, *coefficients.shape[1:])
         if self.kernel.kind == "linear":
             weights = right[columns].T @ coefficients
             return (left @ weights)[rows] if _count(rows, left) > left.shape[0] / 4 else left[rows] @ weights
-        left, right = left[rows], right[columns]
+        left, right = _taken(left, rows), _taken(right, columns)
         single = left.dtype == np.float32 and rough
         coefficients = coefficients.astype(np.float32) if single else coefficients
         # Wide or sparse rows and users' functions have a cost per call, which larger tiles spread out.
         light = self.kernel.kind in ("poly", "rbf") and not sparse.issparse(left) and left.shape[1] <= 128
         width = min(right.shape[0], _TILE_COLUMNS if light else 4 * _TILE_COLUMNS)
-        height = _TILE_BYTES * (1 if light else 20) // (width * (4 if single else 8))
+        height = _TILE_ENTRIES * (1 if light else 20) // width
         parts = [(self._transposed(right[tile]), coefficients[tile]) for tile in tiles(right.shape[0], width)]
         result = np.zeros((left.shape[0], *coefficients.shape[1:]))
 
@@ -180,7 +194,7 @@ class Gram:
     def _transposed(self, right: Matrix) -> Matrix:
         if self.kernel.kind == "precomputed" or callable(self.kernel.kind):
             return right
-        return right.T.tocsr() if sparse.issparse(right) else right.T
+        return right.T.tocsr() if sparse.issparse(right) else np.ascontiguousarray(right.T) if right.shape[1] < 32 else right.T
 
     def _evaluate(self, left: Matrix, right: Matrix) -> Array:
         kind = self.kernel.kind
@@ -192,6 +206,10 @@ class Gram:
         if kind == "rbf":
             return np.exp(products, out=products)
         return _power(products, self.kernel.degree) if kind == "poly" else products
+
+
+def _taken(matrix: Matrix, rows: Indices | slice) -> Matrix:
+    return matrix[rows] if isinstance(rows, slice) or sparse.issparse(matrix) else matrix.take(rows, axis=0)
 
 
 def _count(rows: Indices | slice, matrix: Matrix) -> int:

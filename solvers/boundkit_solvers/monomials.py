@@ -15,12 +15,12 @@ def count_monomials(n_variables: int, degree: int) -> int:
     return comb(n_variables + degree, degree)
 
 
-def monomials(columns: Array, degree: int) -> Array:
-    """Every monomial of at most this degree, one a row, of the variables in the rows of `columns`."""
+def monomials(columns: Array, degree: int, factors: Array | float = 1.0) -> Array:
+    """Every monomial of at most this degree, one a row, of the variables in the rows of `columns`, times `factors`."""
     n_variables, n_points = columns.shape
     values = np.empty((count_monomials(n_variables, degree), n_points), columns.dtype)
-    values[0] = 1
-    values[1 : n_variables + 1] = columns
+    values[0] = factors
+    np.multiply(columns, values[0], out=values[1 : n_variables + 1])
     end = n_variables + 1
     for lower in range(1, degree):
         previous_end = end

@@ -12,25 +12,21 @@ from .solution import Solution, SolverStatus, assess_explicit, negligible_object
 
 _EXACT_BELOW = 1e-5
 _ROUND_LIMIT = 30
-LOG = []
-KEEP = 2
-BAND = 0.5
-MU = 0.25
 
 
 def solve_newton(problem: HingeProblem, features: Features, tol: float, start: Array | None = None) -> Solution:
     """Solve on explicit features. `start` holds the weights of a similar problem's answer."""
     design = Design(problem, features)
     n_rows = problem.n_rows
-    n_kept = int(max(KEEP * design.size + 200, np.sqrt(n_rows * design.size) / 2))
+    n_kept = int(max(2 * design.size + 200, np.sqrt(n_rows * design.size) / 2))
     floor = negligible_objective(problem, features.squared_norms)
     warm = None if start is None else _warm_start(design, start, n_kept)
     if n_rows <= 2 * n_kept:
         z, width = warm or (cold_start(design), cold_width(design))
         return _solve_whole(design, z, width / 2, floor, tol)
 
-    z, width = smooth(design, int(n_kept * BAND), warm)
-    distances = problem.sign * (problem.target - design.apply(z)) / design.reach
+    z, width, distances = smooth(design, n_kept // 2, warm)
+    distances *= problem.sign
     if tol >= _EXACT_BELOW or np.count_nonzero(np.abs(distances) < width) > 2 * n_kept:
         # A loose tolerance may be met already, and a band that would not shrink has been narrowed to nothing.
         shares = np.clip(0.5 + distances / (2 * width), 0, 1)
@@ -44,11 +40,10 @@ def solve_newton(problem: HingeProblem, features: Features, tol: float, start: A
         if kept.sum() > n_rows / 2 or not fits(kept.sum(), design.size):
             break
         reduced, row_of = _reduce(design, kept, violating, floor)
-        found, shares, gap = interior_point(reduced, z, width * MU, tol / 4, exact=tol < _EXACT_BELOW)
+        found, shares, gap = interior_point(reduced, z, width / 8, tol / 4, exact=tol < _EXACT_BELOW)
         solution = assess_explicit(problem, features, found[: design.dimension], problem.weight * shares[row_of], tol)
         residuals = problem.residuals(solution.scores, found[design.dimension :])
-        crossed = ~kept & np.where(violating, residuals < 0, residuals > 0)
-        LOG.append((int(kept.sum()), int(crossed.sum())))
+        crossed = ~kept & ((violating & (residuals < 0)) | (~violating & (residuals > 0)))
         if solution.status is not SolverStatus.STEP_LIMIT and (
             tol >= _EXACT_BELOW or not crossed.any() or solution.relative_gap < 1e-11 or not solution.converged
         ):
@@ -60,11 +55,11 @@ def solve_newton(problem: HingeProblem, features: Features, tol: float, start: A
             kept |= _smallest(closeness, n_kept)
         else:
             kept |= crossed
+        if solution.relative_gap < 1e-4:
             z, width = found, width / 4
     if solution is not None and (solution.converged or not fits(n_rows, design.size)):
         return solution
-    LOG.append("whole")
-    return _solve_whole(design, z, width, floor, tol)
+    return _solve_whole(design, z, max(width, cold_width(design) / 10), floor, tol)
 
 
 def newton_work(n_rows: int, dimension: float) -> float:
@@ -108,14 +103,29 @@ def _reduce(design: Design, kept: Array, violating: Array, floor: float) -> tupl
     A, target, weight = design.rows(rows, sign), problem.target[rows] * sign, problem.weight[rows]
     row_of = np.cumsum(kept) - 1
     if len(rows) < problem.n_rows:
-        kinds = np.where(kept, -1, 2 * violating + (problem.sign > 0))
+        kinds = 2 * violating.view(np.int8) + (problem.sign > 0) - 4 * kept.view(np.int8)
         merged: list[tuple[Array, float, float]] = []
         for kind in range(4):
             members = kinds == kind
-            if total := problem.weight @ members:
-                share = members * problem.weight * (problem.sign / total)
+            if total := (problem.weight * members).sum():
                 row_of[members] = len(rows) + len(merged)
-                merged.append((design.combine(share), share @ problem.target, total))
+                merged.append((*_mean_row(design, members, exactly=kind >= 2), total))
         means, targets, totals = zip(*merged, strict=True)
         A, target, weight = np.vstack([A, means]), np.append(target, targets), np.append(weight, totals)
     return DenseProblem(A, target, weight, design.penalty, design.linear, floor), row_of
+
+
+def _mean_row(design: Design, members: Array, exactly: bool) -> tuple[Array, float]:
+    """The weighted mean of these rows and of their targets.
+
+    Rows that are clear of the margin add nothing to the answer and only keep it bounded, so a sample will do for them.
+    """
+    problem = design.problem
+    if exactly:
+        share = members * problem.weight
+        share *= problem.sign[members.argmax()] / share.sum()
+        return design.combine(share), share @ problem.target
+    rows = np.flatnonzero(members)
+    rows = rows[:: len(rows) // 100 + 1]
+    share = problem.sign[rows] / len(rows)
+    return design.rows(rows, share).sum(axis=0), share @ problem.target[rows]

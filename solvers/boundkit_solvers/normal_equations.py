@@ -32,7 +32,7 @@ def gram_of(rows: Callable[[slice], Array], n_rows: int, size: int) -> Array:
 
 def weighted_gram(A: Array, curvature: Array) -> Array:
     """A' diag(curvature) A."""
-    root = np.sqrt(curvature)[:, None]
+    root = np.sqrt(curvature).astype(A.dtype, copy=False)[:, None]
     return gram_of(lambda tile: A[tile] * root[tile], *A.shape)
 
 

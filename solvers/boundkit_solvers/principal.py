@@ -21,7 +21,7 @@ class Principal:
 
     def __init__(self, features: Features, factor: GramFactor | None = None, cutoff: float = 1e-11) -> None:
         self._factor = factor
-        centred = features.rows(slice(None))
+        centred = features.matrix()
         self._mean = centred.mean(axis=0)
         centred = centred - self._mean
         constant = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred)) <= 1e-13 * np.abs(self._mean)

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from .arrays import Array, Indices
-
-# Cumulative weights this close to a level, relative to their total, count as a tie.
-_TIE = 1e-12
+from .quantile import TIE, Quantile
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +34,27 @@ class HingeProblem:
         return len(self.sign)
 
     @cached_property
-    def members(self) -> list[Indices]:
+    def members(self) -> list[Indices | slice]:
         """The rows of each offset."""
+        if len(self.totals) == 1:
+            return [slice(None)]
         return [np.flatnonzero(self.group == group) for group in range(len(self.totals))]
+
+    @cached_property
+    def _quantiles(self) -> list[Quantile]:
+        """For given scores, each group's best offset is this quantile of its rows' target minus score."""
+        positive = self.signed_bounds[1]
+        return [Quantile(self.weight[rows], positive[rows].sum() - total) for rows, total in zip(self.members, self.totals, strict=True)]
 
     @cached_property
     def is_homogeneous(self) -> bool:
         """Whether the offsets alone fit every target, so that nothing fixes the scale of w."""
         return bool(len(self.totals)) and bool(np.ptp(self.target) == 0)
+
+    @cached_property
+    def signed_bounds(self) -> tuple[Array, Array]:
+        """The least and greatest value of each row's multiplier times its sign."""
+        return np.minimum(self.sign, 0) * self.weight, np.maximum(self.sign, 0) * self.weight
 
     def spread(self, per_point: Array) -> Array:
         """Values of the points, repeated for their rows."""
@@ -85,10 +95,13 @@ class HingeProblem:
         """The problem with its loss multiplied by `factor`, as C does."""
         return replace(self, weight=self.weight * factor, totals=self.totals * factor, penalty=1.0)
 
+    def offset_of_rows(self, offsets: Array) -> Array | float:
+        return offsets[self.group] if len(offsets) > 1 else offsets.sum()
+
     def residuals(self, scores: Array, offsets: Array) -> Array:
         """How far each row is on the wrong side of its margin; negative on the right side."""
         excess = self.target - self.spread(scores)
-        return self.sign * (excess - offsets[self.group] if len(offsets) else excess)
+        return self.sign * (excess - self.offset_of_rows(offsets))
 
     def offset_range(self, scores: Array, error: Array | float = 0.0) -> tuple[Array, Array]:
         """The least and greatest optimal offsets, when each point's score is known to within `error`.
@@ -98,14 +111,9 @@ class HingeProblem:
         if np.any(error):
             return self.offset_range(scores + error)[0], self.offset_range(scores - error)[1]
         excess = self.target - self.spread(scores)
-        ends = np.empty((2, len(self.totals)))
-        for group, (rows, cumulative, level) in enumerate(self._ranked(excess)):
-            tie = _TIE * cumulative[-1]
-            low = np.searchsorted(cumulative, level - tie, side="left")
-            high = np.searchsorted(cumulative, level + tie, side="right")
-            ends[0, group] = excess[rows[min(low, len(rows) - 1)]] if level > tie else -np.inf
-            ends[1, group] = excess[rows[high]] if high < len(rows) else np.inf
-        return ends[0], ends[1]
+        ends = [quantile.ends(excess[rows]) for rows, quantile in zip(self.members, self._quantiles, strict=True)]
+        low, high = np.reshape(ends, (-1, 2)).T
+        return low, high
 
     def best_offsets(self, scores: Array) -> Array:
         """The middle of the optimal offsets, or their finite end."""
@@ -123,11 +131,10 @@ class HingeProblem:
 
     def signed_multipliers(self, excess: Array) -> Array:
         """The feasible signed multipliers with the greatest inner product with `excess`."""
-        below = (excess < 0) * self.weight
-        for rows, cumulative, level in self._ranked(excess):
-            weight = self.weight[rows]
-            np.put_along_axis(below, rows, np.clip(level - cumulative + weight, 0, weight), axis=-1)
-        return np.maximum(self.sign, 0) * self.weight - below
+        below = np.empty(excess.shape) if len(self.totals) else (excess < 0) * self.weight
+        for rows, quantile in zip(self.members, self._quantiles, strict=True):
+            below[..., rows] = quantile.weight_below(excess[..., rows])
+        return self.signed_bounds[1] - below
 
     def feasible(self, multipliers: Array) -> Array:
         """Nearby multipliers that meet every constraint of the dual. Those at a bound stay there if possible."""
@@ -135,22 +142,15 @@ class HingeProblem:
         for rows, total in zip(self.members, self.totals, strict=True):
             sign, weight, values = self.sign[rows], self.weight[rows], multipliers[rows]
             shortfall = total - sign @ values
-            direction = sign * np.sign(shortfall)
+            direction = sign if shortfall > 0 else -sign
             room = np.minimum(values, weight - values)
             if room.sum() < abs(shortfall):
                 room = np.where(direction > 0, weight - values, values)
                 # A shortfall that is only rounding must not turn rows into support vectors.
-                room *= (values > 0) | (abs(shortfall) > max(_TIE * values.sum(), room @ (values > 0)))
+                room *= (values > 0) | (abs(shortfall) > max(TIE * values.sum(), room @ (values > 0)))
             if room.any():
                 multipliers[rows] = values + direction * room * min(1.0, abs(shortfall) / room.sum())
         return multipliers
-
-    def _ranked(self, excess: Array) -> Iterator[tuple[Indices, Array, float]]:
-        """Per group: its rows by rising excess, their cumulative weight, and the weight below the best offset."""
-        for rows, total in zip(self.members, self.totals, strict=True):
-            ranked = rows[np.argsort(excess[..., rows], axis=-1)]
-            level = self.weight[rows] @ (self.sign[rows] > 0) - total
-            yield ranked, np.cumsum(self.weight[ranked], axis=-1), level
 
 
 def classification(y: Array, weight: Array | float, intercept: bool = True) -> HingeProblem:

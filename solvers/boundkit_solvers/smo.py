@@ -1,11 +1,13 @@
 """The SMO engine: pair steps within blocks of the worst rows, with kernel entries computed as they are needed."""
 
 from collections.abc import Callable
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
 from .arrays import Array, Indices
+from .cached_gram import CachedGram
 from .kernels import Gram
 from .pair_steps import BLOCKED, pair_steps
 from .problem import HingeProblem
@@ -13,9 +15,9 @@ from .solution import Solution, SolverStatus, assess
 
 _FIRST_BLOCK = 256
 _LARGEST_BLOCK = 2048
+_BARRED = 1e300
 _ROUGH_GAP = 1e-3
 _ROUND_WORK = 150_000  # the fixed cost of a round, in kernel entries
-LOG = {}
 
 
 class _Runner:
@@ -39,22 +41,37 @@ class _Runner:
         return steps
 
 
+class _Active:
+    """The rows that have not been set aside. A bar is added to a row's urge to move where it has no room."""
+
+    def __init__(self, rows: Indices, gradient: Array, rise_room: Array, fall_room: Array, group: Indices) -> None:
+        self.rows, self.gradient, self.group = rows, gradient, group
+        self.rise_room, self.fall_room, self.rise_bar, self.fall_bar = np.empty((4, len(rows)))
+        self.set_room(slice(None), rise_room, fall_room)
+
+    def set_room(self, places: Indices | slice, rise: Array, fall: Array) -> None:
+        self.rise_room[places], self.fall_room[places] = rise, fall
+        self.rise_bar[places], self.fall_bar[places] = -_BARRED * (rise <= 0), -_BARRED * (fall <= 0)
+
+    def take(self, places: Indices) -> "_Active":
+        return _Active(*(part[places] for part in (self.rows, self.gradient, self.rise_room, self.fall_room, self.group)))
+
+
 class Smo:
     """A solve that can be stopped at a work limit and resumed. Work is counted in kernel entries.
 
     `values` are the signed multipliers, and `gradient` is target minus score, current only on the `active` rows.
     """
 
-    def __init__(self, problem: HingeProblem, gram: Gram, floor: float, start: Array | None = None) -> None:
+    def __init__(self, problem: HingeProblem, gram: Gram | CachedGram, floor: float, shares: Array | None = None) -> None:
         self.problem, self.gram, self.floor = problem, gram, floor
-        self.lower = np.minimum(problem.sign, 0) * problem.weight
-        self.upper = np.maximum(problem.sign, 0) * problem.weight
+        self.lower, self.upper = problem.signed_bounds
         self.point = np.arange(problem.n_rows) % problem.n_points
         self.work, self.block_size, self.rounds = 0.0, _FIRST_BLOCK, 0
         self.last_block = np.zeros(problem.n_rows, np.intp)
-        self.values = self._feasible_start() if start is None else problem.sign * problem.feasible(start)
+        self.values = self._feasible_start() if shares is None else problem.sign * problem.feasible(shares * problem.weight)
         self.rough = True
-        self.luck = 1e-3 + np.random.default_rng(0).random(problem.n_rows + 1024) ** _LUCK
+        self.luck = np.resize(_luck(), problem.n_rows + 1024)
         self.known = np.zeros(problem.n_points), np.zeros(problem.n_points)  # coefficients, and their scores
         self.block_cache: tuple[Indices, Array, float] | None = None
 
@@ -96,7 +113,6 @@ class Smo:
         scores = scores + self._effect(slice(None), current - coefficients)
         self.known = current, scores
         self.gradient = problem.target - problem.spread(scores)
-        LOG["refresh"] = LOG.get("refresh", 0) + 1
         return assess(problem, multipliers, scores, self.floor, tol, "smo")
 
     def _effect(self, points: Indices | slice, change: Array, among: Indices | None = None) -> Array:
@@ -106,69 +122,79 @@ class Smo:
         if not len(moved):
             return np.zeros(count)
         self.work += count * len(moved) * (1 if self.rough else 2)
-        LOG[self.rough] = LOG.get(self.rough, 0) + count * len(moved)
         return self.gram.apply(points, moved if among is None else among[moved], change[moved], self.rough)
 
     def _descend(self, solution: Solution, aim: float, work_limit: float) -> None:
         """Improve block by block, setting aside rows that are far from moving, until the rest meet the aim."""
         problem = self.problem
-        active, objective = np.arange(problem.n_rows), solution.objective - solution.duality_gap
-        offsets = solution.offsets
+        active = _Active(np.arange(problem.n_rows), self.gradient, self.upper - self.values, self.values - self.lower, problem.group)
+        objective, offsets = solution.objective - solution.duality_gap, solution.offsets
         least_gap, waited = np.inf, 0
         while self.work <= work_limit:
-            values, group = self.values[active], problem.group[active]
-            rise_room, fall_room = self.upper[active] - values, values - self.lower[active]
-            excess = self.gradient[active] - (offsets[group] if len(offsets) else 0)
-            gap = float(np.maximum(excess * rise_room, -excess * fall_room).sum())
+            excess = active.gradient - (offsets[active.group] if len(offsets) > 1 else offsets.sum())
+            above = np.maximum(excess, 0)
+            gap = float(above @ active.rise_room + (above - excess) @ active.fall_room)
             waited = 0 if gap < least_gap else waited + 1
             least_gap = min(gap, least_gap)
-            if gap <= aim * max(abs(objective), self.floor) or waited > 50 + 4 * len(active) // self.block_size:
+            if gap <= aim * max(abs(objective), self.floor) or waited > 50 + 4 * len(excess) // self.block_size:
                 return
-            rise, fall = np.where(rise_room > 0, excess, -np.inf), np.where(fall_room > 0, -excess, -np.inf)
-            urgency = np.maximum(rise, fall)
-            if len(active) > self.block_size:
-                keep = urgency > -_SHRINK * min(rise.max(), fall.max()) if len(offsets) else urgency > -urgency.max()
-                if 0 < keep.sum() < 0.85 * len(active) and min(rise.max(), fall.max()) > 0:
-                    active, rise, fall, group = active[keep], rise[keep], fall[keep], group[keep]
-            block = self._choose_block(active, rise, fall, group)
-            before, old_gradient = self.values[block], self.gradient[block]
-            offsets = self._solve_block(block, offsets, whole=len(block) == len(active))
-            change = self.values[block] - before
+            rise, fall = excess + active.rise_bar, active.fall_bar - excess
+            if len(excess) > self.block_size:
+                worst = (min if len(offsets) else max)(rise.max(), fall.max())
+                keep = np.maximum(rise, fall) > -worst
+                if worst > 0 and np.count_nonzero(keep) < 0.85 * len(keep):
+                    keep = np.flatnonzero(keep)
+                    active, rise, fall = active.take(keep), rise[keep], fall[keep]
+            places = self._choose_block(active, rise, fall)
+            block = active.rows[places]
+            before, old_gradient = self.values[block], active.gradient[places]
+            offsets = self._solve_block(block, old_gradient, offsets, whole=len(block) == len(active.rows))
+            after = self.values[block]
+            change = after - before
             if not change.any():
                 return
-            self.gradient[active] -= self._effect(self.point[active], change, self.point[block])
-            objective += change @ (old_gradient + self.gradient[block]) / 2
+            active.set_room(places, self.upper[block] - after, after - self.lower[block])
+            if len(active.rows) == problem.n_rows:
+                active.gradient -= problem.spread(self._effect(slice(None), change, self.point[block]))
+            else:
+                active.gradient -= self._effect(self.point[active.rows], change, self.point[block])
+            objective += change @ (old_gradient + active.gradient[places]) / 2
 
-    def _choose_block(self, active: Indices, rise: Array, fall: Array, group: Indices) -> Indices:
-        """The free rows that waited longest, and the worst violators at both ends of each group."""
+    def _choose_block(self, active: "_Active", rise: Array, fall: Array) -> Indices:
+        """The free rows that waited longest, and the worst violators at both ends of each group, sorted by group."""
         self.rounds += 1
-        LOG["active"] = LOG.get("active", 0) + len(active)
-        if len(active) <= _WHOLE * self.block_size:
-            chosen = np.ones(len(active), bool)
+        if len(rise) <= 1.5 * self.block_size:
+            chosen = np.ones(len(rise), bool)
         else:
-            chosen = np.zeros(len(active), bool)
-            free = np.flatnonzero((rise > -np.inf) & (fall > -np.inf))
-            if len(free) > _GROW * self.block_size:
+            chosen = np.zeros(len(rise), bool)
+            free = np.flatnonzero(active.rise_bar == active.fall_bar)
+            if len(free) > 0.55 * self.block_size:
                 self.block_size = min(int(1.25 * self.block_size), _LARGEST_BLOCK)
-            chosen[free[_greatest(self.last_block[active[free]], int(_FREE * self.block_size))]] = True
+            free = free[_greatest(-self.last_block[active.rows[free]], int(0.6 * self.block_size))]
+            chosen[free] = True
             n_groups = max(len(self.problem.totals), 1)
-            share = (self.block_size - chosen.sum()) // (2 * n_groups)
+            share = (self.block_size - len(free)) // (2 * n_groups)
             for number in range(n_groups):
-                candidates = np.flatnonzero((group == number) & ~chosen)
-                for urge in (rise[candidates], fall[candidates]):
-                    # The very worst rows crowd together and few of them need to move, so chance spreads the choice.
-                    luck = self.luck[self.rounds % 1024 :][: len(urge)]
-                    worst = _greatest(urge * luck, share)
-                    chosen[candidates[worst[urge[worst] > -np.inf]]] = True
-        block = active[chosen]
-        self.last_block[block] = self.rounds
-        return block[np.argsort(self.problem.group[block], kind="stable")]
+                candidates = ~chosen if n_groups == 1 else ~chosen & (active.group == number)
+                for urge in (rise, fall):
+                    chosen[self._most_urgent(urge, candidates, share)] = True
+        places = np.flatnonzero(chosen)
+        self.last_block[active.rows[places]] = self.rounds
+        return places[np.argsort(active.group[places], kind="stable")]
 
-    def _solve_block(self, block: Indices, offsets: Array, whole: bool) -> Array:
+    def _most_urgent(self, urge: Array, candidates: Array, count: int) -> Indices:
+        rows = np.flatnonzero(candidates & (urge > 0))
+        if len(rows) < count:
+            rows = np.flatnonzero(candidates & (urge > -_BARRED / 2))
+            return rows[_greatest(urge[rows], count)]
+        # The very worst rows crowd together and few of them need to move, so chance spreads the choice.
+        return rows[_greatest(urge[rows] * self.luck[self.rounds * 97 % 1024 :][: len(rows)], count)]
+
+    def _solve_block(self, block: Indices, gradient: Array, offsets: Array, whole: bool) -> Array:
         """Cut the block's violation tenfold, and return the offsets that it then suggests."""
         kernel, kernel_scale = self._block_kernel(block)
         group = self.problem.group[block]
-        gradient = self.gradient[block] - (offsets[group] if len(offsets) else 0)
+        gradient = gradient - (offsets[group] if len(offsets) else 0)
         values, lower, upper = self.values[block], self.lower[block], self.upper[block]
         if not len(offsets):
             # With no offset there is no equality: an unbounded row with no features absorbs any imbalance.
@@ -184,15 +210,12 @@ class Smo:
         single = (gradient / (unit * kernel_scale)).astype(np.float32)
         scaled, lower, upper = values / unit, lower / unit, upper / unit
         blocked = BLOCKED * (scaled >= upper), BLOCKED * (scaled <= lower)
-        enough = (0.01 if whole else _INNER) * violation / (unit * kernel_scale)
+        enough = (0.01 if whole else 0.1) * violation / (unit * kernel_scale)
         steps = _Runner.choose(self.problem.n_rows)(
             kernel, kernel.diagonal().copy(), single, scaled, lower, upper, *blocked,
             np.unique(group_ends), enough, 20 * len(block) + 1000,
         )  # fmt: skip
         self.work += _ROUND_WORK + steps * (len(block) / 2 + 50)
-        LOG["steps"] = LOG.get("steps", 0) + steps
-        LOG["lanes"] = LOG.get("lanes", 0) + steps * len(block)
-        LOG["rounds"] = self.rounds
         self.values[block] = (scaled * unit)[: len(block)]
         top, bottom = _extremes(single, scaled < upper, scaled > lower, group_ends)
         return offsets + _middle(top, bottom)[: len(offsets)] * (unit * kernel_scale)
@@ -209,16 +232,12 @@ class Smo:
             kernel = np.ascontiguousarray(kernel if len(self.problem.totals) else np.pad(kernel, (0, 1)), np.float32)
             self.block_cache = block, kernel, scale
             self.work += kernel.size
-            LOG["block"] = LOG.get("block", 0) + kernel.size
         return self.block_cache[1:]
 
 
-_SHRINK = 1.0
-_INNER = 0.1
-_LUCK = 20
-_GROW = 0.55
-_FREE = 0.6
-_WHOLE = 1.5
+@cache
+def _luck() -> Array:
+    return 1e-3 + np.random.default_rng(0).random(2**12) ** 20
 
 
 def _greatest(values: Array, count: int) -> Indices:

@@ -79,7 +79,7 @@ def negligible_objective(problem: HingeProblem, squared_norms: Array, explicit: 
 
 
 def assess_explicit(
-    problem: HingeProblem, features: Features, weights: Array, multipliers: Array, tol: float
+    problem: HingeProblem, features: Features, weights: Array, multipliers: Array, tol: float, engine: str = "newton"
 ) -> Solution:
     """Judge explicit weights against multipliers."""
     multipliers = problem.feasible(multipliers)
@@ -90,7 +90,7 @@ def assess_explicit(
         # A linear programme's dual is feasible only to rounding, so charge the residual at the present weights.
         mismatch = float(np.abs(implied) @ np.abs(weights))
     floor = negligible_objective(problem, features.squared_norms)
-    return assess(problem, multipliers, features.scores(weights), floor, tol, "newton", weights, mismatch)
+    return assess(problem, multipliers, features.scores(weights), floor, tol, engine, weights, mismatch)
 
 
 def assess(

@@ -3,14 +3,17 @@
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from .arrays import MEMORY_LIMIT, Array, Matrix, TooLargeError, require_fit
+from .cached_gram import CachedGram
 from .factor import GramFactor, factor_gram
 from .features import Features, MatrixFeatures, fastest_form
 from .kernels import Gram, Kernel
 from .principal import Principal
 
 LARGEST_DIMENSION = 6000  # of a Newton system
+_WIDE = 40  # columns from which kernel entries are worth keeping
 
 
 class Space:
@@ -31,6 +34,17 @@ class Space:
     @cached_property
     def gram(self) -> Gram:
         return Gram(self.kernel, self.X, self.kernel.references(self.X))
+
+    @cached_property
+    def working_gram(self) -> Gram | CachedGram:
+        """The Gram matrix in the form best suited to reading the same rows many times."""
+        kind = self.kernel.kind
+        if kind == "precomputed":
+            return CachedGram(self.gram, self.n_points, True, np.ascontiguousarray(self.X))
+        width = np.inf if callable(kind) or sparse.issparse(self.X) else self.X.shape[1]
+        if width < _WIDE or self.n_points < 400:
+            return self.gram
+        return CachedGram(self.gram, self.n_points, dear=width > 5 * _WIDE)
 
     @cached_property
     def diagonal(self) -> Array:
