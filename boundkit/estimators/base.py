@@ -20,7 +20,7 @@ from boundkit_solvers import Kernel, Solution, SolverStatus
 from boundkit_solvers.arrays import Array, Indices, Matrix
 from boundkit_solvers.features import dense
 
-from .machines import Machine, Machines, by_machine, class_scores
+from .machines import Machine, Machines, by_machine, class_scores, used_rows
 from .validation import check_tolerance, checked_weights, require_finite, require_finite_targets, resolve_kernel
 
 _MOST_CLASSES = 500
@@ -97,7 +97,7 @@ class KernelModel(Model):
         ]
         self._multipliers = by_machine(rows, sizes, X.shape[0])
         self._dual_coef = by_machine(rows, [solution.coefficients for solution in solutions], X.shape[0])
-        self.support_ = np.flatnonzero(np.bincount(self._multipliers.indices, minlength=X.shape[0]))
+        self.support_ = used_rows(self._multipliers)
         shared = np.array_equal(self.support_, self._machines.rows)
         self.support_vectors_ = self._machines.vectors if shared else self.kernel_.references(X)[self.support_]
         self.intercept_ = self._machines.intercepts

@@ -11,7 +11,7 @@ from boundkit_solvers import Search, SphereSolution
 from boundkit_solvers.arrays import Array, Matrix
 
 from .base import KernelModel, Task, per_machine
-from .machines import by_machine
+from .machines import by_machine, used_rows
 from .validation import check_number
 
 
@@ -66,9 +66,7 @@ class BetaModel(KernelModel):
             ) >= task.weight * (1 - 1e-9)
             beyond.append(at_cap & (losses > var[-1] + 1e-9 * np.abs(losses).mean()))
         self.beta_, self.var_, self.cvar_ = per_machine(betas), per_machine(var), per_machine(cvar)
-        self.margin_errors_ = np.unique(by_machine([task.rows for task in tasks], beyond, X.shape[0]).indices).astype(
-            np.intp
-        )
+        self.margin_errors_ = used_rows(by_machine([task.rows for task in tasks], beyond, X.shape[0]))
         self.convex_ = per_machine([solution.convex for solution in solutions])
         self.optimality_ = per_machine(["global" if solution.is_global else "local" for solution in solutions])
         self.lower_bound_ = per_machine(np.minimum([solution.lower_bound for solution in solutions], cvar))

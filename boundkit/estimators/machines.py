@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from boundkit_solvers import Kernel, Solution
-from boundkit_solvers.arrays import Array, Indices, Matrix
+from boundkit_solvers.arrays import Array, Indices, Matrix, taken
 
 _DENSE_MACHINES = 64
 _LARGEST_EXPLICIT = 6000
@@ -38,13 +38,17 @@ class Machines:
         self.kernel = kernel
         expansions = [s.coefficients if s.expansion is None else s.expansion for _, s in fits]
         coefficients = by_machine([rows for rows, _ in fits], expansions, X.shape[0])
-        self.rows = np.flatnonzero(np.bincount(coefficients.indices, minlength=X.shape[0]))
-        self.coefficients = coefficients[:, self.rows]
-        self.vectors = kernel.references(X)[self.rows]
+        self.rows = used_rows(coefficients)
+        places = np.searchsorted(self.rows, coefficients.indices)
+        self.coefficients = sparse.csr_matrix(
+            (coefficients.data, places, coefficients.indptr), (len(fits), len(self.rows))
+        )
+        self.vectors = taken(kernel.references(X), self.rows)
         self.intercepts = np.array([solution.offsets.mean() for _, solution in fits])
         self.norms = np.array([solution.norm for _, solution in fits])
         self.weights = [solution.weights for _, solution in fits]
-        if kernel.kind == "linear" or kernel.dimension(X.shape[1]) <= min(_LARGEST_EXPLICIT, len(self.rows)):
+        cheaper = kernel.kind == "linear" or kernel.dimension(X.shape[1]) <= min(_LARGEST_EXPLICIT, len(self.rows))
+        if cheaper and any(weights is None for weights in self.weights):
             features = kernel.explicit(self.vectors)
             self.weights = [
                 features.combine(self.coefficients[[index]].toarray()[0]) if weights is None else weights
@@ -96,3 +100,8 @@ def by_machine(rows: Sequence[Indices], values: Sequence[Array], n_rows: int) ->
     data = np.concatenate([part[kept] for part, kept in zip(values, used, strict=True)])
     columns = np.concatenate([part[kept] for part, kept in zip(rows, used, strict=True)])
     return sparse.csr_matrix((data, columns, np.cumsum([0, *map(len, used)])), shape=(len(used), n_rows))
+
+
+def used_rows(values: sparse.csr_matrix) -> Indices:
+    """The training rows at which any machine has a value."""
+    return np.flatnonzero(np.bincount(values.indices))

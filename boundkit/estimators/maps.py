@@ -88,6 +88,4 @@ def _require(model: Any, kinds: tuple[type, ...]) -> None:
         raise TypeError(f"model is a {type(model).__name__}; pass a fitted {' or '.join(k.__name__ for k in kinds)}.")
     check_is_fitted(model)
     if (n_classes := len(getattr(model, "classes_", ()))) > 2:
-        raise ValueError(
-            f"The model has {n_classes} classes, and each pair maps differently; fit two classes."
-        )
+        raise ValueError(f"The model has {n_classes} classes, and each pair maps differently; fit two classes.")

@@ -34,3 +34,8 @@ def tiles(length: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size` that cover `length`."""
     size = max(size, 1)
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def taken(matrix: Matrix, rows: Indices | slice) -> Matrix:
+    """`matrix[rows]`, by the faster route where there is one."""
+    return matrix.take(rows, axis=0) if isinstance(matrix, np.ndarray) and not isinstance(rows, slice) else matrix[rows]

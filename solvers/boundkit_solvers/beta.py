@@ -256,9 +256,7 @@ class BetaRegression(_BetaFamily):
                 )
             share = 1.0 if self._previous is None else max(self._previous.loss / self._previous.objective, 1e-3)
             close = (bool(history) and abs(history[-1][1]) < 0.03) or high - low < 0.1 or len(history) > 8
-            solution = solve_in(
-                space, problem.scaled(C), tol / 8 * share if close else max(tol, 1e-4), start
-            )
+            solution = solve_in(space, problem.scaled(C), tol / 8 * share if close else max(tol, 1e-4), start)
             if not solution.norm > 0:
                 return None
             self._previous, self._previous_C = solution, C

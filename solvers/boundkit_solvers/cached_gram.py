@@ -39,8 +39,15 @@ class CachedGram:
         self._keep(np.unique(columns[self._slot[columns] < 0])[: len(self._store) - len(self._stored)])
         slots = self._slot[columns]
         known = slots >= 0
-        chooser = sparse.csr_array((coefficients[known], slots[known], [0, known.sum()]), shape=(1, len(self._store)))
-        result = (chooser @ self._store)[0, rows]
+        if 3 * len(columns) > len(self._stored):
+            result = (
+                np.bincount(slots[known], coefficients[known], len(self._stored)) @ self._store[: len(self._stored)]
+            )[rows]
+        else:
+            chooser = sparse.csr_array(
+                (coefficients[known], slots[known], [0, known.sum()]), shape=(1, len(self._store))
+            )
+            result = (chooser @ self._store)[0, rows]
         return result if known.all() else result + self._gram.apply(rows, columns[~known], coefficients[~known], rough)
 
     def _keep(self, points: Indices) -> None:

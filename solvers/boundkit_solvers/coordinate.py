@@ -31,7 +31,20 @@ def solve_by_coordinates(problem: HingeProblem, features: MatrixFeatures, tol: f
             if len(problem.totals):
                 offsets += stiffness * (np.bincount(problem.group, values) - problem.totals)
             random.shuffle(order)
-            _sweep(*matrix, order, points, problem.group, problem.target, lower, upper, curvature, stiffness, values, weights, offsets)
+            _sweep(
+                *matrix,
+                order,
+                points,
+                problem.group,
+                problem.target,
+                lower,
+                upper,
+                curvature,
+                stiffness,
+                values,
+                weights,
+                offsets,
+            )
         solution = assess_explicit(problem, features, weights.copy(), problem.sign * values, tol, "coordinate")
         if solution.status is not SolverStatus.STEP_LIMIT:
             break

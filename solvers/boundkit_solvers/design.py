@@ -11,7 +11,6 @@ from .features import Features
 from .problem import HingeProblem
 
 
-
 class Design:
     def __init__(self, problem: HingeProblem, features: Features, typical: float | None = None) -> None:
         self.problem, self.features = problem, features
@@ -38,7 +37,9 @@ class Design:
         return self.size_of_rows**0.625
 
     def apply(self, z: Array) -> Array:
-        return self.problem.spread(self.features.scores(z[: self.dimension])) + self.problem.offset_of_rows(z[self.dimension :])
+        return self.problem.spread(self.features.scores(z[: self.dimension])) + self.problem.offset_of_rows(
+            z[self.dimension :]
+        )
 
     def combine(self, per_row: Array) -> Array:
         return np.concatenate([self.features.combine(self.problem.gather(per_row)), self._offset_columns @ per_row])

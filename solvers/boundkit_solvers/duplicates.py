@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import sparse
 
-from .arrays import Array, Indices, Matrix
+from .arrays import Array, Indices, Matrix, taken
 from .kernels import Kernel
 from .problem import HingeProblem
 from .solution import Answer
@@ -57,7 +57,7 @@ class Merged:
             self.problem, self.space = problem, Space(X, kernel)
             return
         self._points, self._place = distinct_rows(X, labels)
-        self.space = Space(X[self._points], kernel)
+        self.space = Space(taken(X, self._points), kernel)
         self._row_of = (
             self._place + len(self._points) * np.arange(problem.n_rows // problem.n_points)[:, None]
         ).ravel()

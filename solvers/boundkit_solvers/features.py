@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from .arrays import Array, Indices, Matrix, tiles
+from .arrays import Array, Indices, Matrix, taken, tiles
 from .monomials import count_monomials, monomial_table, monomials
 from .threads import in_parallel
 
@@ -71,10 +71,10 @@ class MatrixFeatures:
         return dense(self.values)
 
     def fill(self, points: Indices, factors: Array, columns: Array) -> None:
-        np.multiply(dense(self.values[points]).T, factors, out=columns, casting="same_kind")
+        np.multiply(dense(taken(self.values, points)).T, factors, out=columns, casting="same_kind")
 
     def take(self, points: Indices) -> MatrixFeatures:
-        return MatrixFeatures(self.values[points])
+        return MatrixFeatures(taken(self.values, points))
 
     @cached_property
     def squared_norms(self) -> Array:
@@ -124,12 +124,12 @@ class PolynomialFeatures:
         return values.T
 
     def fill(self, points: Indices, factors: Array, columns: Array) -> None:
-        variables = np.ascontiguousarray(self.X.take(points, axis=0).T * self._unit, dtype=columns.dtype)
+        variables = np.ascontiguousarray(taken(self.X, points).T * self._unit, dtype=columns.dtype)
         values = monomials(variables, self.degree, factors)[-self.dimension :]
         np.multiply(values, self._unit_scale.astype(columns.dtype)[:, None], out=columns)
 
     def take(self, points: Indices) -> PolynomialFeatures:
-        return PolynomialFeatures(self.X[points], self.degree, self.scale, self.squared_norms[points])
+        return PolynomialFeatures(taken(self.X, points), self.degree, self.scale, self.squared_norms[points])
 
     def _halves(self, tile: slice) -> Array:
         """The monomials of up to half the degree, kept for as many tiles as memory allows."""

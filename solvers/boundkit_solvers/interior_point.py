@@ -61,7 +61,11 @@ def interior_point(
             best, stalled = (z, shares[0], gap), 0
         elif best[2] < 1e-2 or barrier < 1e-14 * np.abs(residuals).mean():
             stalled += 1
-        if gap <= (min(tol, 1e-16) if exact else tol) or stalled > _PATIENCE or not 1e-200 < barrier < 1e30 * first_barrier:
+        if (
+            gap <= (min(tol, 1e-16) if exact else tol)
+            or stalled > _PATIENCE
+            or not 1e-200 < barrier < 1e30 * first_barrier
+        ):
             break
 
         ratios = slacks / shares

@@ -10,7 +10,7 @@ from math import comb
 import numpy as np
 from scipy import sparse
 
-from .arrays import Array, Indices, Matrix, require_fit, tiles
+from .arrays import Array, Indices, Matrix, require_fit, taken, tiles
 from .features import Features, MatrixFeatures, PolynomialFeatures, dense, fastest_form, squared_norms
 from .monomials import count_monomials, monomial_table
 from .threads import in_parallel, own_threads
@@ -150,11 +150,11 @@ class Gram:
     def block(self, rows: Indices | slice, columns: Indices | slice, rough: bool = False) -> Array:
         """These entries. `rough` allows single precision, and needs A and B to be the same."""
         left, right = self._single if rough else (self._left, self._right)
-        return self._evaluate(_taken(left, rows), self._transposed(_taken(right, columns)))
+        return self._evaluate(taken(left, rows), self._transposed(taken(right, columns)))
 
     def fill(self, rows: Indices, columns: Indices | slice, out: Array) -> Array:
         """`block` written into `out`, with the columns shared among threads."""
-        left, right = _taken(self._left, rows), _taken(self._right, columns)
+        left, right = taken(self._left, rows), taken(self._right, columns)
 
         def part(tile: slice) -> None:
             out[:, tile] = self._evaluate(left, self._transposed(right[tile]))
@@ -172,7 +172,7 @@ class Gram:
         if self.kernel.kind == "linear":
             weights = right[columns].T @ coefficients
             return (left @ weights)[rows] if _count(rows, left) > left.shape[0] / 4 else left[rows] @ weights
-        left, right = _taken(left, rows), _taken(right, columns)
+        left, right = taken(left, rows), taken(right, columns)
         single = left.dtype == np.float32 and rough
         coefficients = coefficients.astype(np.float32) if single else coefficients
         # Wide or sparse rows and users' functions have a cost per call, which larger tiles spread out.
@@ -194,7 +194,13 @@ class Gram:
     def _transposed(self, right: Matrix) -> Matrix:
         if self.kernel.kind == "precomputed" or callable(self.kernel.kind):
             return right
-        return right.T.tocsr() if sparse.issparse(right) else np.ascontiguousarray(right.T) if right.shape[1] < 32 else right.T
+        return (
+            right.T.tocsr()
+            if sparse.issparse(right)
+            else np.ascontiguousarray(right.T)
+            if right.shape[1] < 32
+            else right.T
+        )
 
     def _evaluate(self, left: Matrix, right: Matrix) -> Array:
         kind = self.kernel.kind
@@ -206,10 +212,6 @@ class Gram:
         if kind == "rbf":
             return np.exp(products, out=products)
         return _power(products, self.kernel.degree) if kind == "poly" else products
-
-
-def _taken(matrix: Matrix, rows: Indices | slice) -> Matrix:
-    return matrix[rows] if isinstance(rows, slice) or sparse.issparse(matrix) else matrix.take(rows, axis=0)
 
 
 def _count(rows: Indices | slice, matrix: Matrix) -> int:

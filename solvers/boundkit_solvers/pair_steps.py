@@ -37,16 +37,25 @@ def pair_steps(
 ) -> int:  # fmt: skip
     """Move pairs of `values` within their groups until no pair violates optimality by more than `enough`.
 
-    The second of each pair is the one of greatest gain (Fan, Chen and Lin, 2005). Returns the number of steps.
+    The second of each pair is the one of greatest gain (Fan, Chen and Lin, 2005). There are one or two groups.
+    Returns the number of steps.
     """
     zero, n_groups = np.float32(0), len(group_ends) - 1
-    group = settled = steps = 0
+    group = settled = steps = rising = falling = 0
+    amount = zero
     while settled < n_groups and steps < step_limit:
         start, stop = group_ends[group], group_ends[group + 1]
         group = (group + 1) % n_groups
+        # The last step's change to the gradient is made here, to share a pass with the search for the next row.
         best = LOWEST
         for lane in lanes(start, stop):
-            best = leader(best, gradient[lane] - cannot_rise[lane], lane)
+            updated = gradient[lane] - amount * (kernel[rising, lane] - kernel[falling, lane])
+            gradient[lane] = updated
+            best = leader(best, updated - cannot_rise[lane], lane)
+        if n_groups > 1:
+            for lane in lanes(group_ends[group], group_ends[group + 1]):
+                gradient[lane] -= amount * (kernel[rising, lane] - kernel[falling, lane])
+        amount = zero
         rising = best & INDEX_BITS
         top, own = gradient[rising] - cannot_rise[rising], diagonal[rising]
         best = worst = LOWEST
@@ -72,6 +81,4 @@ def pair_steps(
             cannot_rise[row] = BLOCKED if values[row] >= upper[row] else zero
             cannot_fall[row] = BLOCKED if values[row] <= lower[row] else zero
         amount = np.float32(move)
-        for lane in lanes(0, len(gradient)):
-            gradient[lane] -= amount * (kernel[rising, lane] - kernel[falling, lane])
     return steps

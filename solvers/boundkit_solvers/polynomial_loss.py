@@ -132,7 +132,8 @@ def _solve_on_columns(A: Array, risk: _Risk, tol: float, floor: float) -> Array:
         shared = freedom.prod(axis=0) / total
         growth = 2 * shared * pull.sum(axis=0)
         multipliers = np.linalg.solve(
-            (budgets * tilt) @ responses + np.diag(4 * budgets @ shared), budgets @ (tilt * base + growth + parts.sum(axis=0)) - 1
+            (budgets * tilt) @ responses + np.diag(4 * budgets @ shared),
+            budgets @ (tilt * base + growth + parts.sum(axis=0)) - 1,
         )
         step = base - responses @ multipliers
         sum_step = tilt * step + growth - 4 * shared * (multipliers @ budgets)

@@ -44,7 +44,10 @@ class HingeProblem:
     def _quantiles(self) -> list[Quantile]:
         """For given scores, each group's best offset is this quantile of its rows' target minus score."""
         positive = self.signed_bounds[1]
-        return [Quantile(self.weight[rows], positive[rows].sum() - total) for rows, total in zip(self.members, self.totals, strict=True)]
+        return [
+            Quantile(self.weight[rows], positive[rows].sum() - total)
+            for rows, total in zip(self.members, self.totals, strict=True)
+        ]
 
     @cached_property
     def is_homogeneous(self) -> bool:

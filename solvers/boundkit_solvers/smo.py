@@ -16,6 +16,7 @@ from .solution import Solution, SolverStatus, assess
 _FIRST_BLOCK = 256
 _LARGEST_BLOCK = 2048
 _BARRED = 1e300
+_LUCK_SHIFTS = 1024
 _ROUGH_GAP = 1e-3
 _ROUND_WORK = 150_000  # the fixed cost of a round, in kernel entries
 
@@ -54,80 +55,77 @@ class _Active:
         self.rise_bar[places], self.fall_bar[places] = -_BARRED * (rise <= 0), -_BARRED * (fall <= 0)
 
     def take(self, places: Indices) -> "_Active":
-        return _Active(*(part[places] for part in (self.rows, self.gradient, self.rise_room, self.fall_room, self.group)))
+        parts = self.rows, self.gradient, self.rise_room, self.fall_room, self.group
+        return _Active(*(part[places] for part in parts))
 
 
 class Smo:
     """A solve that can be stopped at a work limit and resumed. Work is counted in kernel entries.
 
-    `values` are the signed multipliers, and `gradient` is target minus score, current only on the `active` rows.
+    `values` are the signed multipliers. Each cycle judges them on all the rows, and then improves them.
     """
 
-    def __init__(self, problem: HingeProblem, gram: Gram | CachedGram, floor: float, shares: Array | None = None) -> None:
+    def __init__(
+        self, problem: HingeProblem, gram: Gram | CachedGram, floor: float, shares: Array | None = None
+    ) -> None:
         self.problem, self.gram, self.floor = problem, gram, floor
         self.lower, self.upper = problem.signed_bounds
         self.point = np.arange(problem.n_rows) % problem.n_points
-        self.work, self.block_size, self.rounds = 0.0, _FIRST_BLOCK, 0
-        self.last_block = np.zeros(problem.n_rows, np.intp)
-        self.values = self._feasible_start() if shares is None else problem.sign * problem.feasible(shares * problem.weight)
-        self.rough = True
-        self.luck = np.resize(_luck(), problem.n_rows + 1024)
-        self.known = np.zeros(problem.n_points), np.zeros(problem.n_points)  # coefficients, and their scores
+        self.work, self.block_size, self.rounds, self.cycles = 0.0, _FIRST_BLOCK, 0, 0
+        self.last_round = np.zeros(problem.n_rows, np.intp)
+        self.values = self._cold_values() if shares is None else problem.sign * shares * problem.weight
+        self.luck = np.resize(_luck(), problem.n_rows + _LUCK_SHIFTS)
+        self.known = np.zeros(problem.n_points), np.zeros(problem.n_points)  # coefficients, and their exact scores
         self.block_cache: tuple[Indices, Array, float] | None = None
 
     def run(self, tol: float, work_limit: float) -> Solution:
-        aim = max(tol / 2, _ROUGH_GAP)
+        if not self.cycles and self.problem.n_rows > 1.5 * _FIRST_BLOCK:
+            self._descend(self._judge(tol, rough=True), max(tol / 2, _ROUGH_GAP), work_limit)
         stalls, best_gap = 0, np.inf
         while True:
-            solution = self._refresh(tol)
+            solution = self._judge(tol, rough=False)
             stalls = 0 if solution.duality_gap < 0.9 * best_gap else stalls + 1
             best_gap = min(best_gap, solution.duality_gap)
-            if not self.rough and (
-                solution.status is not SolverStatus.STEP_LIMIT or self.work > work_limit or stalls > 8
-            ):
+            if solution.status is not SolverStatus.STEP_LIMIT or self.work > work_limit or stalls > 8:
                 return solution
-            self._descend(solution, aim, work_limit)
-            if self.rough:
-                self.rough, aim = False, tol / 2
-                self.known = np.zeros(self.problem.n_points), np.zeros(self.problem.n_points)
+            self._descend(solution, tol / 2, work_limit)
 
-    def _feasible_start(self) -> Array:
+    def _cold_values(self) -> Array:
         problem = self.problem
         if not problem.totals.any():
             return np.zeros(problem.n_rows)
+        if not problem.is_homogeneous:
+            return problem.signed_multipliers(problem.target)
         # A rough fit from a few points says which rows belong in the tail.
         points, sample = problem.sample(max(problem.n_points // 200, 1))
         direction = sample.gather(sample.sign * sample.feasible(sample.weight / 2))
-        scores = (
-            self.gram.apply(slice(None), points, direction, rough=True) if problem.is_homogeneous else 0 * direction[0]
-        )
-        return problem.signed_multipliers(problem.target - scores)
+        return problem.signed_multipliers(-problem.spread(self.gram.apply(slice(None), points, direction, rough=True)))
 
-    def _refresh(self, tol: float) -> Solution:
-        """Bring every score up to date, and judge the present point."""
+    def _judge(self, tol: float, rough: bool) -> Solution:
         problem = self.problem
         multipliers = problem.feasible(problem.sign * self.values)
         self.values = problem.sign * multipliers
         coefficients, scores = self.known
         current = problem.gather(self.values).copy()
-        scores = scores + self._effect(slice(None), current - coefficients)
-        self.known = current, scores
-        self.gradient = problem.target - problem.spread(scores)
+        scores = scores + self._effect(slice(None), np.arange(problem.n_points), current - coefficients, rough)
+        if not rough:
+            self.known = current, scores
         return assess(problem, multipliers, scores, self.floor, tol, "smo")
 
-    def _effect(self, points: Indices | slice, change: Array, among: Indices | None = None) -> Array:
-        """What a change of coefficients does to the scores of these points."""
+    def _effect(self, points: Indices | slice, sources: Indices, change: Array, rough: bool) -> Array:
+        """What a change in the coefficients of `sources` does to the scores of `points`."""
         moved = np.flatnonzero(change)
         count = self.problem.n_points if isinstance(points, slice) else len(points)
-        if not len(moved):
-            return np.zeros(count)
-        self.work += count * len(moved) * (1 if self.rough else 2)
-        return self.gram.apply(points, moved if among is None else among[moved], change[moved], self.rough)
+        self.work += count * len(moved) * (1 if rough else 2)
+        return self.gram.apply(points, sources[moved], change[moved], rough) if len(moved) else np.zeros(count)
 
     def _descend(self, solution: Solution, aim: float, work_limit: float) -> None:
         """Improve block by block, setting aside rows that are far from moving, until the rest meet the aim."""
         problem = self.problem
-        active = _Active(np.arange(problem.n_rows), self.gradient, self.upper - self.values, self.values - self.lower, problem.group)
+        self.cycles += 1
+        gradient = problem.target - problem.spread(solution.scores)
+        rooms = self.upper - self.values, self.values - self.lower
+        active = _Active(np.arange(problem.n_rows), gradient, *rooms, problem.group)
         objective, offsets = solution.objective - solution.duality_gap, solution.offsets
         least_gap, waited = np.inf, 0
         while self.work <= work_limit:
@@ -136,7 +134,8 @@ class Smo:
             gap = float(above @ active.rise_room + (above - excess) @ active.fall_room)
             waited = 0 if gap < least_gap else waited + 1
             least_gap = min(gap, least_gap)
-            if gap <= aim * max(abs(objective), self.floor) or waited > 50 + 4 * len(excess) // self.block_size:
+            wanted = aim * max(abs(objective), self.floor)
+            if gap <= wanted or waited > 50 + 4 * len(excess) // self.block_size:
                 return
             rise, fall = excess + active.rise_bar, active.fall_bar - excess
             if len(excess) > self.block_size:
@@ -148,19 +147,23 @@ class Smo:
             places = self._choose_block(active, rise, fall)
             block = active.rows[places]
             before, old_gradient = self.values[block], active.gradient[places]
-            offsets = self._solve_block(block, old_gradient, offsets, whole=len(block) == len(active.rows))
+            # With other rows waiting, a block is not worth solving closely.
+            cut = min(max(wanted / gap / 3, 1e-4), 0.1) if len(block) == len(active.rows) else 0.1
+            offsets = self._solve_block(block, old_gradient, offsets, cut)
             after = self.values[block]
             change = after - before
             if not change.any():
                 return
             active.set_room(places, self.upper[block] - after, after - self.lower[block])
-            if len(active.rows) == problem.n_rows:
-                active.gradient -= problem.spread(self._effect(slice(None), change, self.point[block]))
-            else:
-                active.gradient -= self._effect(self.point[active.rows], change, self.point[block])
+            # These updates only guide the search, so single precision will do unless it keeps falling short.
+            every = len(active.rows) == problem.n_rows
+            effect = self._effect(
+                slice(None) if every else self.point[active.rows], self.point[block], change, self.cycles <= 3
+            )
+            active.gradient -= problem.spread(effect) if every else effect
             objective += change @ (old_gradient + active.gradient[places]) / 2
 
-    def _choose_block(self, active: "_Active", rise: Array, fall: Array) -> Indices:
+    def _choose_block(self, active: _Active, rise: Array, fall: Array) -> Indices:
         """The free rows that waited longest, and the worst violators at both ends of each group, sorted by group."""
         self.rounds += 1
         if len(rise) <= 1.5 * self.block_size:
@@ -170,7 +173,7 @@ class Smo:
             free = np.flatnonzero(active.rise_bar == active.fall_bar)
             if len(free) > 0.55 * self.block_size:
                 self.block_size = min(int(1.25 * self.block_size), _LARGEST_BLOCK)
-            free = free[_greatest(-self.last_block[active.rows[free]], int(0.6 * self.block_size))]
+            free = free[_greatest(-self.last_round[active.rows[free]], int(0.6 * self.block_size))]
             chosen[free] = True
             n_groups = max(len(self.problem.totals), 1)
             share = (self.block_size - len(free)) // (2 * n_groups)
@@ -179,7 +182,7 @@ class Smo:
                 for urge in (rise, fall):
                     chosen[self._most_urgent(urge, candidates, share)] = True
         places = np.flatnonzero(chosen)
-        self.last_block[active.rows[places]] = self.rounds
+        self.last_round[active.rows[places]] = self.rounds
         return places[np.argsort(active.group[places], kind="stable")]
 
     def _most_urgent(self, urge: Array, candidates: Array, count: int) -> Indices:
@@ -188,10 +191,10 @@ class Smo:
             rows = np.flatnonzero(candidates & (urge > -_BARRED / 2))
             return rows[_greatest(urge[rows], count)]
         # The very worst rows crowd together and few of them need to move, so chance spreads the choice.
-        return rows[_greatest(urge[rows] * self.luck[self.rounds * 97 % 1024 :][: len(rows)], count)]
+        return rows[_greatest(urge[rows] * self.luck[self.rounds * 97 % _LUCK_SHIFTS :][: len(rows)], count)]
 
-    def _solve_block(self, block: Indices, gradient: Array, offsets: Array, whole: bool) -> Array:
-        """Cut the block's violation tenfold, and return the offsets that it then suggests."""
+    def _solve_block(self, block: Indices, gradient: Array, offsets: Array, cut: float) -> Array:
+        """Reduce the block's violation to the share `cut` of itself, and return the offsets that it then suggests."""
         kernel, kernel_scale = self._block_kernel(block)
         group = self.problem.group[block]
         gradient = gradient - (offsets[group] if len(offsets) else 0)
@@ -210,7 +213,7 @@ class Smo:
         single = (gradient / (unit * kernel_scale)).astype(np.float32)
         scaled, lower, upper = values / unit, lower / unit, upper / unit
         blocked = BLOCKED * (scaled >= upper), BLOCKED * (scaled <= lower)
-        enough = (0.01 if whole else 0.1) * violation / (unit * kernel_scale)
+        enough = cut * violation / (unit * kernel_scale)
         steps = _Runner.choose(self.problem.n_rows)(
             kernel, kernel.diagonal().copy(), single, scaled, lower, upper, *blocked,
             np.unique(group_ends), enough, 20 * len(block) + 1000,

@@ -13,7 +13,7 @@ from .kernels import Gram, Kernel
 from .principal import Principal
 
 LARGEST_DIMENSION = 6000  # of a Newton system
-_WIDE = 40  # columns from which kernel entries are worth keeping
+_WIDE = 80  # columns from which kernel entries are worth keeping
 
 
 class Space:
@@ -44,7 +44,7 @@ class Space:
         width = np.inf if callable(kind) or sparse.issparse(self.X) else self.X.shape[1]
         if width < _WIDE or self.n_points < 400:
             return self.gram
-        return CachedGram(self.gram, self.n_points, dear=width > 5 * _WIDE)
+        return CachedGram(self.gram, self.n_points, dear=width > 3 * _WIDE)
 
     @cached_property
     def diagonal(self) -> Array:

@@ -93,8 +93,8 @@ class SphereSearch:
         found = [self.descend(start) for start in starts]
         if search.n_starts == 0:
             return min(found, key=lambda candidate: candidate.loss)
-        affordable = int(_MOST_STARTS * (newton_work(500, 10) / newton_work(self.problem.n_rows, rank)) ** 2)
-        n_starts = min(affordable, _MOST_STARTS) if search.n_starts is None else search.n_starts
+        affordable = int(_MOST_STARTS * (newton_work(500, 10) / newton_work(self.problem.n_rows, rank)) ** 2 - 1)
+        n_starts = min(max(affordable, 0), _MOST_STARTS) if search.n_starts is None else search.n_starts
         scouts = self._scout(max(4 * n_starts, 24), np.random.default_rng(search.seed), starts[0])
         found += [self.descend(scout) for scout in _varied(scouts, self.principal.spread, n_starts)]
         best = min(found, key=lambda candidate: candidate.loss)

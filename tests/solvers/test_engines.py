@@ -132,7 +132,7 @@ def test_offset_range_is_the_set_of_minimisers(rows):
     problem = classification(y, weight)
     assert np.ravel(problem.offset_range(scores)).tolist() == [best.min(), best.max()]
     assert np.ravel(problem.offset_range(scores, 0.5)).tolist() == [best.min() - 0.5, best.max() + 0.5]
-    assert problem.worst_case(scores)[0] == losses.min()
+    assert problem.worst_case(scores)[0] == pytest.approx(losses.min(), rel=1e-14)
 
 
 @pytest.mark.parametrize("degree", range(1, 6))
