@@ -15,7 +15,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 bench: .venv/installed-bench
-	$(BIN)/python -m benchmarks.solvers
+	$(BIN)/python -m benchmarks.solvers --write docs/benchmarks.md
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

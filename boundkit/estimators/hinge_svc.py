@@ -53,7 +53,7 @@ class HingeSVC(OneAgainstOne, KernelModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to rows X and labels y. A row of weight k counts as k copies of it."""
         check_number(
-            "C", self.C, lambda C: 1e-100 < C < 1e100 or C == np.inf, "a positive number, or inf for no penalty"
+            "C", self.C, lambda C: 1e-100 < C < 1e100 or np.inf == C, "a positive number, or inf for no penalty"
         )
         X, y, weight = self._read_training(X, y, sample_weight)
         tasks = self._split(y, weight)

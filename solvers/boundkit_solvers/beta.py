@@ -265,15 +265,19 @@ class BetaRegression(_BetaFamily):
             miss = np.log(solution.norm / radius)
             if answer.converged and abs(miss) < 1e-3:
                 return answer
-            rate = (miss - history[-1][1]) / (log_C - history[-1][0]) if history and log_C != history[-1][0] else 0.7
+            stride = log_C - history[-1][0] if history else 0.0
+            rate = (miss - history[-1][1]) / stride if stride else 0.7
             history.append((log_C, miss))
-            if miss < 0 and high == np.inf and (rate < 0.01 or solution.relative_gap > 1e-3) and radius >= self.limit:
+            levelled_off = (rate < 0.01 and stride > 2) or solution.relative_gap > 1e-3
+            if miss < 0 and high == np.inf and levelled_off and radius >= self.limit:
                 return None
             if solution.relative_gap > 1e-3 or (not solution.converged and abs(miss) < 1e-5):
                 break
             if close or (solution.norm - radius) ** 2 > 2 * solution.duality_gap:  # the side of the root is certain
                 low, high = (log_C, high) if miss < 0 else (low, log_C)
-            log_C -= np.clip(miss / max(rate, 1e-6), -3, 3)
+            # Where the norm seems flat, that may be noise, so the stride grows only by degrees.
+            longest = min(3.0, 4 * max(abs(stride), abs(miss)))
+            log_C -= np.clip(miss / max(rate, 1e-6), -longest, longest)
             if not low < log_C < high:
                 log_C = (low + high) / 2 if high < np.inf else low + 1
         return best

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from .arrays import Array, Matrix, fits
+from .arrays import Array, Matrix, TooLargeError, fits
 from .duplicates import Merged
 from .factor import GramFactor
 from .features import MatrixFeatures
@@ -20,6 +20,7 @@ from .space import LARGEST_DIMENSION, Space
 from .threads import own_threads
 
 _NEAR_ROUNDING = 1e-9  # no other route would do much better
+_MOST_KERNEL_POINTS = 500_000
 _SPARSE_WORK = 3e8  # from here a sparse linear problem is worth loading a compiler for
 
 
@@ -60,7 +61,6 @@ def _attempts(space: Space, problem: HingeProblem, tol: float, start: WarmStart 
     has_features = len(problem.totals) > 0 or space.kernel.kind == "linear"
     explicit = space.is_explicit and has_features
     newton_cost = newton_work(problem.n_rows, min(space.dimension, space.n_points, LARGEST_DIMENSION))
-    smo_cost = _smo_work(problem.n_rows)
     shares, weights = (None, None) if start is None else (start.shares, start.weights)
 
     if space.kernel.kind == "linear" and sparse.issparse(space.X) and newton_cost > _SPARSE_WORK:
@@ -68,23 +68,39 @@ def _attempts(space: Space, problem: HingeProblem, tol: float, start: WarmStart 
 
         yield (solution := solve_by_coordinates(problem, MatrixFeatures(space.X), tol, shares))
         shares = solution.multipliers / problem.weight
-    smo = None
-    if not explicit or (newton_cost > 2 * smo_cost and weights is None):
-        smo = Smo(problem, space.working_gram, floor, shares)
-        solution = smo.run(tol, newton_cost if explicit else max(newton_cost, 10 * smo_cost))
-        if solution.converged or not explicit:
-            yield solution
-    if explicit:
+    if not explicit:
+        yield from _kernel_attempts(space, problem, floor, tol, shares)
+    elif newton_cost < 2 * _smo_work(problem.n_rows) or weights is not None:
         yield solve_newton(problem, space.explicit, tol, weights)
-    elif factor := space.factor(1e-14):
-        yield from _solve_factored(space, problem, factor, floor, tol)
-    elif smo is not None:
-        yield smo.run(tol, 10 * smo.work)
+    else:
+        solution = Smo(problem, space.working_gram, floor, shares).run(tol, newton_cost)
+        yield solution if solution.converged else solve_newton(problem, space.explicit, tol)
     if len(problem.totals) and space.dimension <= 10**5 and fits(space.n_points, 6 * space.dimension):
         # Far from the origin, monomials are nearly collinear. Centring and rotating them leaves the problem the same.
         principal = Principal(space.explicit, cutoff=0.0)
         rotated = solve_newton(problem, principal.features, tol / 4)
         yield assess_explicit(problem, space.explicit, principal.basis @ rotated.weights, rotated.multipliers, tol)
+
+
+def _kernel_attempts(
+    space: Space, problem: HingeProblem, floor: float, tol: float, shares: Array | None
+) -> Iterator[Solution]:
+    """SMO, with a growing budget. It is slowest where the kernel has low rank, and there a factor is cheap."""
+    if space.n_points > _MOST_KERNEL_POINTS:
+        raise TooLargeError(
+            f"These {space.n_points:,} distinct rows have a kernel matrix of {space.n_points**2:.1e} entries, and too "
+            f"many features to expand. The limit is {_MOST_KERNEL_POINTS:,} rows. Use a sample of them, or a linear or "
+            f"polynomial kernel with at most {LARGEST_DIMENSION:,} coefficients."
+        )
+    smo, budget, rank = Smo(problem, space.working_gram, floor, shares), 6 * _smo_work(problem.n_rows), 0
+    while rank < min(space.n_points, space.rank_limit):
+        yield smo.run(tol, budget)
+        rank = min(int(budget ** (1 / 3) * 0.7), space.rank_limit)  # a solve on this many features costs the budget
+        if factor := space.factor(1e-14, rank):
+            yield from _solve_factored(space, problem, factor, floor, tol)
+            return
+        budget *= 6
+    yield smo.run(tol, budget)
 
 
 def _solve_factored(

@@ -20,7 +20,7 @@ class Space:
     def __init__(self, X: Matrix, kernel: Kernel) -> None:
         self.X, self.kernel, self.n_points = fastest_form(X), kernel, X.shape[0]
         self.dimension = kernel.dimension(X.shape[1])
-        self._factors: dict[float, GramFactor | None] = {}
+        self._factors: dict[float, tuple[GramFactor | None, int]] = {}
 
     @property
     def is_explicit(self) -> bool:
@@ -77,11 +77,13 @@ class Space:
         """The most columns in a factor, which is copied a few times and never approaches n x n for large n."""
         return min(LARGEST_DIMENSION, MEMORY_LIMIT // (64 * self.n_points))
 
-    def factor(self, cutoff: float) -> GramFactor | None:
-        """The factored Gram matrix, or None if it is too large."""
-        if cutoff not in self._factors:
-            self._factors[cutoff] = factor_gram(self.gram, self.diagonal, cutoff, self.rank_limit)
-        return self._factors[cutoff]
+    def factor(self, cutoff: float, rank_limit: int) -> GramFactor | None:
+        """The factored Gram matrix, or None if its rank is above the limit."""
+        factor, tried = self._factors.get(cutoff, (None, -1))
+        if factor is None and rank_limit > tried:
+            factor = factor_gram(self.gram, self.diagonal, cutoff, rank_limit)
+            self._factors[cutoff] = factor, rank_limit
+        return factor
 
     def principal(self, purpose: str, remedy: str) -> Principal:
         """Principal coordinates, from the explicit features or else from the factored Gram matrix."""
@@ -89,7 +91,7 @@ class Space:
             require_fit(self.n_points, 3 * int(self.dimension), purpose, remedy)
             return Principal(self.explicit)
         # Directions weaker than this cannot be evaluated reliably through the kernel.
-        factor = self.factor(1e-10)
+        factor = self.factor(1e-10, self.rank_limit)
         if factor is None:
             raise TooLargeError(
                 f"{purpose} needs the factored kernel matrix, and on these {self.n_points:,} distinct rows its rank "

@@ -76,6 +76,17 @@ def test_limit_of_a_nonsingular_kernel_is_the_smallest_interpolant(curved):
     assert beyond.cvar_ == pytest.approx(bk.conditional_value_at_risk(np.abs(y - beyond.predict(X)), 0.5))
 
 
+def test_a_convex_fit_on_noise_does_not_need_the_limit(monkeypatch):
+    monkeypatch.setattr("boundkit_solvers.space.LARGEST_DIMENSION", 10)
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(1500, 6)), 30 * random.normal(size=1500)
+    for norm in (1, 2, 5):
+        model = bk.BetaSVR(0.5, norm, kernel="rbf").fit(X, y)
+        assert model.convex_ and model.duality_gap_ <= 1e-6
+    with pytest.raises(ValueError, match="rank is above the limit of 10"):
+        model.weight_norm_limit_  # noqa: B018
+
+
 def test_default_follows_the_scale_of_the_targets(curved):
     X, _, y = curved(200, 3)
     small, large = bk.BetaSVR().fit(X, y), bk.BetaSVR().fit(X, 1e6 + 1000 * y)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVR, LinearSVC
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -13,6 +14,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from boundkit_solvers import (
     Kernel,
     SolverStatus,
+    TooLargeError,
+    cached_gram,
     classification,
     nu_classification,
     nu_regression,
@@ -165,6 +168,35 @@ def test_neither_the_gram_matrix_nor_the_expansion_is_formed(n, d, kernel):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert solution.converged and peak < 150e6
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_wide_sparse_rows_are_solved_by_coordinates(form):
+    X = sparse.random(1500, 4000, density=0.005, format="csr", random_state=0)
+    target = X @ np.random.default_rng(0).normal(size=4000)
+    problem = FORMS[form](np.where(target > np.median(target), 1.0, -1.0), target, 0.3)
+    solution = solve(problem, X, Kernel())
+    assert solution.engine == "coordinate" and solution.converged
+    assert independent_gap(problem, solution, (X @ X.T).toarray()) == pytest.approx(solution.relative_gap, abs=1e-9)
+
+
+@pytest.mark.parametrize("d", [100, 300])
+@pytest.mark.parametrize("cached_rows", [100, 1000])
+def test_kept_kernel_rows_give_the_true_gap_whether_or_not_they_all_fit(monkeypatch, d, cached_rows):
+    monkeypatch.setattr(cached_gram, "_CACHE_BYTES", 8 * 700 * cached_rows)
+    X, _, target = sample(700, d)
+    kernel, problem = Kernel("rbf", gamma=1 / d), nu_regression(target, 1.0, 0.5)
+    solution = solve(problem, X, kernel)
+    assert solution.engine == "smo" and solution.converged
+    assert independent_gap(problem, solution, reference_gram(kernel, X)) == pytest.approx(
+        solution.relative_gap, abs=1e-9
+    )
+
+
+def test_a_kernel_problem_past_the_limit_is_refused():
+    X, y, _ = sample(500_001, 2)
+    with pytest.raises(TooLargeError, match=r"500,001 distinct rows.*Use a sample"):
+        solve(classification(y, 1.0), X, Kernel("rbf"))
 
 
 def test_a_small_fit_needs_no_compiler_and_gives_the_compiled_answer():
