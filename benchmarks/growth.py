@@ -4,14 +4,17 @@ Every fit runs in a fresh process, so that its peak memory is its own.
 """
 
 import json
+import math
 import os
-import resource
+import re
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import boundkit as bk
 from benchmarks.cases import gaussian
@@ -20,14 +23,19 @@ from benchmarks.timing import best_time
 SIZES = [("poly", 3, 10**4), ("poly", 3, 10**5), ("poly", 3, 10**6), ("poly", 4, 10**6), ("rbf", 3, 10**5)]
 
 
+def peak_memory() -> float:
+    """In GiB, on Linux. getrusage would include the parent's peak."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 2**20
+
+
 def fit_here(kernel: str, degree: int, n: int, warm: bool) -> None:
     X, y = gaussian(n, 10)
     model = bk.HingeSVC(kernel=kernel, degree=degree, gamma=0.1)
     if warm:
-        model.fit(X[:8000], y[:8000])
+        bk.HingeSVC(kernel="rbf").fit(*gaussian(8000, 10))
     start = time.perf_counter()
     model.fit(X, y)
-    seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    seconds, peak = time.perf_counter() - start, peak_memory()
     print(json.dumps([seconds, peak, model.duality_gap_, len(model.support_)]))
 
 
@@ -49,8 +57,6 @@ def machine_limits() -> tuple[float, float, float]:
 
 
 def main() -> None:
-    from threadpoolctl import threadpool_limits
-
     print("| First fit in a fresh process | No compiler cache, s | With the cache, s | Warm, s |\n|---|---|---|---|")
     for kernel, n in [("poly", 200), ("rbf", 200), ("rbf", 2000), ("rbf", 10_000)]:
         with tempfile.TemporaryDirectory() as cache:
@@ -68,10 +74,7 @@ def main() -> None:
             # Checking the gap takes the kernel between every row and every support vector.
             name, one_pass = "RBF", n * n_support * (24 / flops + 1 / exponentials)
         else:
-            name, one_pass = (
-                f"degree {degree}",
-                8 * n * bk.formula("polynomial_dimension")(n_features=10, degree=degree) / bandwidth,
-            )
+            name, one_pass = f"degree {degree}", 8 * n * math.comb(10 + degree, degree) / bandwidth
         both = fit_apart(kernel, degree, n, True, threads=2)[0]
         print(
             f"| {name}, n = {n:,} | {seconds:.3g} | {both:.3g} | {peak:.2f} | {gap:.0e} | {seconds / one_pass:.1f} |",

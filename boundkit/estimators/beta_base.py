@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from boundkit.theory.risk_measures import conditional_value_at_risk, value_at_risk
-from boundkit_solvers import Search, SphereSolution
+from boundkit_solvers import Search, SolverStatus, SphereSolution
 from boundkit_solvers.arrays import Array, Matrix
 
 from .base import KernelModel, Task, per_machine
@@ -68,7 +68,9 @@ class BetaModel(KernelModel):
         self.beta_, self.var_, self.cvar_ = per_machine(betas), per_machine(var), per_machine(cvar)
         self.margin_errors_ = used_rows(by_machine([task.rows for task in tasks], beyond, X.shape[0]))
         self.convex_ = per_machine([solution.convex for solution in solutions])
-        self.optimality_ = per_machine(["global" if solution.is_global else "local" for solution in solutions])
+        self.optimality_ = per_machine(
+            ["global" if s.is_global and s.status is not SolverStatus.INDEFINITE else "local" for s in solutions]
+        )
         self.lower_bound_ = per_machine(np.minimum([solution.lower_bound for solution in solutions], cvar))
         self.kkt_residual_ = per_machine([solution.kkt_residual for solution in solutions])
         self.norm_multiplier_ = per_machine([solution.norm_multiplier for solution in solutions])

@@ -6,9 +6,8 @@ from typing import Any, Literal
 import numpy as np
 
 from boundkit.rounding import format_number
-from boundkit_solvers import BetaClassification, Search, SphereSolution
+from boundkit_solvers import BetaClassification, Search, SphereSolution, least_beta
 from boundkit_solvers.arrays import Array, Matrix
-from boundkit_solvers.beta import least_beta
 
 from .base import OneAgainstOne, Task, per_machine
 from .beta_base import BetaModel

@@ -1,13 +1,15 @@
 """SVM solvers: arrays in, a result record out."""
 
 from .arrays import TooLargeError
-from .beta import BetaClassification, BetaRegression
+from .beta_classification import BetaClassification, least_beta
+from .beta_regression import BetaRegression
 from .dispatch import solve
 from .kernels import Kernel
 from .polynomial_loss import PolynomialLossSolution, solve_polynomial_loss
 from .problem import HingeProblem, classification, nu_classification, nu_regression, tube_regression
 from .solution import Solution, SolverStatus
-from .sphere import Search, SphereSolution
+from .sphere import Search
+from .sphere_solution import SphereSolution
 from .unpenalised import solve_unpenalised
 
 __all__ = [
@@ -22,6 +24,7 @@ __all__ = [
     "SphereSolution",
     "TooLargeError",
     "classification",
+    "least_beta",
     "nu_classification",
     "nu_regression",
     "solve",

@@ -43,9 +43,7 @@ def solve_in(space: Space, problem: HingeProblem, tol: float, start: WarmStart |
     """Solve on prepared points, starting from the solution of a similar problem if there is one."""
     best = None
     for solution in _attempts(space, problem, tol, start):
-        if space.is_indefinite:
-            return replace(solution, status=SolverStatus.INDEFINITE)
-        if solution.status is not SolverStatus.STEP_LIMIT:
+        if solution.status is not SolverStatus.STEP_LIMIT or space.is_indefinite:
             return solution
         best = solution if best is None or solution.duality_gap < best.duality_gap else best
         if best.relative_gap < _NEAR_ROUNDING:

@@ -9,7 +9,7 @@ from scipy import sparse
 from .arrays import Array, Indices, Matrix, taken
 from .kernels import Kernel
 from .problem import HingeProblem
-from .solution import Answer
+from .solution import Answer, SolverStatus
 from .space import Space
 
 _ALWAYS_MERGED = 5000
@@ -64,7 +64,9 @@ class Merged:
         self.problem = replace(problem.take(self._points), weight=np.bincount(self._row_of, problem.weight))
 
     def restore(self, solution: Answer) -> Answer:
-        """The solution with each merged row's multiplier shared out by weight."""
+        """The solution with each merged row's multiplier shared out by weight, and a kernel found indefinite marked."""
+        if self.space.is_indefinite:
+            solution = replace(solution, status=SolverStatus.INDEFINITE)
         if self.problem is self._given:
             return solution
         return replace(

@@ -44,9 +44,9 @@ def solve_newton(problem: HingeProblem, features: Features, tol: float, start: A
         solution = assess_explicit(problem, features, found[: design.dimension], problem.weight * shares[row_of], tol)
         residuals = problem.residuals(solution.scores, found[design.dimension :])
         crossed = ~kept & ((violating & (residuals < 0)) | (~violating & (residuals > 0)))
-        if solution.status is not SolverStatus.STEP_LIMIT and (
-            tol >= _EXACT_BELOW or not crossed.any() or solution.relative_gap < 1e-11 or not solution.converged
-        ):
+        # Rows that crossed within the tolerance still have the wrong multipliers, which matters for exact answers.
+        inexact = tol < _EXACT_BELOW and crossed.any() and solution.relative_gap > 1e-11
+        if solution.status is SolverStatus.DEGENERATE or (solution.converged and not inexact):
             return solution
         if gap > tol or not crossed.any():
             break
@@ -128,4 +128,4 @@ def _mean_row(design: Design, members: Array, exactly: bool) -> tuple[Array, flo
     rows = np.flatnonzero(members)
     rows = rows[:: len(rows) // 100 + 1]
     share = problem.sign[rows] / len(rows)
-    return design.rows(rows, share).sum(axis=0), share @ problem.target[rows]
+    return design.rows(rows, share).sum(axis=0), float(share @ problem.target[rows])

@@ -41,7 +41,8 @@ def pair_steps(
     Returns the number of steps.
     """
     zero, n_groups = np.float32(0), len(group_ends) - 1
-    group = settled = steps = rising = falling = 0
+    group = settled = steps = 0
+    rising = falling = np.int32(0)
     amount = zero
     while settled < n_groups and steps < step_limit:
         start, stop = group_ends[group], group_ends[group + 1]

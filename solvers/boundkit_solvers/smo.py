@@ -55,7 +55,7 @@ class _Active:
         self.rise_bar[places], self.fall_bar[places] = -_BARRED * (rise <= 0), -_BARRED * (fall <= 0)
 
     def take(self, places: Indices) -> "_Active":
-        parts = self.rows, self.gradient, self.rise_room, self.fall_room, self.group
+        parts: tuple[Array, ...] = self.rows, self.gradient, self.rise_room, self.fall_room, self.group
         return _Active(*(part[places] for part in parts))
 
 

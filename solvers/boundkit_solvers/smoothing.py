@@ -65,7 +65,7 @@ def _narrow(point: "_Point", width: float, band_size: int, settled: float, may_f
         band = np.flatnonzero(np.abs(point.distance) < width)
         gram, gradient = point.band_gram(band, np.float32 if single else np.float64), point.gradient(width)
         step = -cholesky_solver(gram / width, design.penalty + proximal / width, jitter)(gradient)
-        point.line_search(step, width, gradient @ step)
+        point.line_search(step, width, float(gradient @ step))
         # Judge by the full Newton decrement: a short step far from the optimum says nothing.
         decrement = -gradient @ step / (width * (point.half_weight[band].sum() + point.half_weight.min()))
         narrow_enough = len(band) <= 1.3 * band_size or width < least_width

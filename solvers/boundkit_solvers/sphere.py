@@ -1,7 +1,7 @@
-"""The least loss over weights of one given norm: the result record, and the search where that is not convex."""
+"""Local search for the least loss over weights of one given norm, where that problem is not convex."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from .features import MatrixFeatures
 from .newton import newton_work, solve_newton
 from .principal import Principal
 from .problem import HingeProblem
-from .solution import Solution, SolverStatus, assess
+from .sphere_solution import SpherePoint, SphereSolution
 
 _DESCENT_LIMIT = 100
 _MOST_STARTS = 20
@@ -24,53 +24,6 @@ class Search:
     scope: Literal["auto", "local", "global"] = "auto"
     n_starts: int | None = None  # besides the default start; None goes by the size of the problem
     seed: int = 0
-
-
-@dataclass(frozen=True, eq=False)
-class SphereSolution(Solution):
-    """Here `objective` is the loss alone, and `duality_gap` is its distance from `lower_bound`."""
-
-    convex: bool
-    lower_bound: float
-    is_global: bool
-    kkt_residual: float
-    norm_multiplier: float  # the multipliers' sum of signed features is this times w
-
-
-def on_sphere(
-    problem: HingeProblem,
-    multipliers: Array,
-    scores: Array,
-    radius: float,
-    weights: Array | None,
-    stationarity: float,
-    lower_bound: float,
-    convex: bool,
-    tol: float,
-    engine: str,
-) -> SphereSolution:
-    """Judge a point of the sphere. `stationarity` is the part of the multipliers' sum that is not along w."""
-    judged = assess(replace(problem, penalty=0.0), multipliers, scores, 0.0, tol, engine, weights)
-    norm_multiplier = float(judged.coefficients @ scores) / radius**2
-    gap = max(judged.loss - lower_bound, 0.0)
-    scale = max(abs(judged.loss), 1e-4 * float(scores.std()), 1e-300)
-    # A convex answer must close the gap; for a nonconvex one the most that can be asked is the KKT conditions.
-    converged = (gap if convex else judged.duality_gap + stationarity * radius) <= tol * scale or gap <= tol * scale
-    fields: dict[str, Any] = vars(judged) | {
-        "coefficients": judged.coefficients / (norm_multiplier or np.inf),
-        "norm": radius,
-        "duality_gap": gap,
-        "relative_gap": gap / scale,
-        "status": SolverStatus.CONVERGED if converged else SolverStatus.STEP_LIMIT,
-    }
-    return SphereSolution(
-        **fields,
-        convex=convex,
-        lower_bound=min(lower_bound, judged.loss),
-        is_global=gap <= tol * scale,
-        kkt_residual=max(stationarity, judged.duality_gap),
-        norm_multiplier=norm_multiplier,
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,18 +78,8 @@ class SphereSearch:
         weights, values = candidate.weights, self.principal.values
         implied = self.problem.gather(self.problem.sign * candidate.multipliers) @ values
         stationarity = float(np.linalg.norm(implied - weights * (implied @ weights) / self.radius**2))
-        return on_sphere(
-            self.problem,
-            candidate.multipliers,
-            values @ weights,
-            self.radius,
-            weights,
-            stationarity,
-            lower_bound,
-            convex,
-            tol,
-            "newton",
-        )
+        point = SpherePoint(self.radius, weights, values @ weights, candidate.multipliers, stationarity)
+        return point.judge(self.problem, lower_bound, convex, tol)
 
     def _return_to_sphere(self, outside: Array) -> Array:
         """Where the segment from the centre crosses the sphere. The loss is convex, so it is no higher there."""

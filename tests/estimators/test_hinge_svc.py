@@ -100,10 +100,14 @@ def test_precomputed_and_callable_kernels():
     assert cross_val_score(bk.HingeSVC(kernel="precomputed"), rbf_kernel(X), y).mean() > 0.9
 
 
-def test_indefinite_kernels_are_never_called_solved(overlapping):
+@pytest.mark.parametrize(
+    "estimator", [bk.HingeSVC(), bk.HingeSVC(np.inf), bk.BetaSVC(0.2), bk.BetaSVC(0.95, n_starts=0), bk.BetaSVR()]
+)
+def test_indefinite_kernels_are_never_called_solved(overlapping, estimator):
     X, y = overlapping
     with pytest.warns(ConvergenceWarning, match="positive semidefinite"):
-        assert bk.HingeSVC(kernel="precomputed").fit(pairwise_kernels(X, metric="sigmoid"), y).status_ == "indefinite"
+        estimator.set_params(kernel="precomputed").fit(pairwise_kernels(X, metric="sigmoid"), y)
+    assert estimator.status_ == "indefinite" and getattr(estimator, "optimality_", "local") == "local"
 
 
 @pytest.mark.parametrize("transform", [lambda X: 100 * X, lambda X: X + 1000, lambda X: X * [1e-3, 1e3]])
