@@ -32,11 +32,15 @@ def verify(
     def my_bound(run):
         return run.train_errors / run.n + (run.dim / run.n) ** 0.5
     """
+    from joblib import cpu_count
+
     from boundkit.cli.destinations import check_destinations
     from boundkit.cli.output import deliver, working
     from boundkit.verify import run_suite
 
     check_destinations({"--report": report}, [file])
+    if jobs is None and not (file or only or thorough):
+        jobs = min(cpu_count(), 4)  # the whole suite repays the start of a few processes
     with working(context, in_place=True) as step:
         try:
             suite = run_suite(
