@@ -86,7 +86,7 @@ def gaussian_analysis(
     X: ArrayLike, y: ArrayLike, costs: Mapping[Any, float] | None = None, random_state: int | None = 0
 ) -> GaussianAnalysis:
     """Fit a Gaussian to each of two classes. `costs` maps a label to the cost of missing a row of it (default 1)."""
-    data = Data.of(X, y)
+    data = Data.of(X, y, sort=True)
     classes, counts = tuple(data.classes.tolist()), np.bincount(data.labels)
     if len(classes) != 2:
         raise ValueError(f"y has {len(classes)} classes, and this analysis is for two; pass one pair of them.")

@@ -31,7 +31,8 @@ class Data:
     classes: NDArray
 
     @classmethod
-    def of(cls, X: ArrayLike, y: ArrayLike) -> "Data":
+    def of(cls, X: ArrayLike, y: ArrayLike, sort: bool = False) -> "Data":
+        """Unless `sort`, classes are numbered as they first occur, so that no split depends on their names."""
         features = densified(check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False))
         names = column_or_1d(y)
         if len(names) != len(features):
@@ -43,7 +44,7 @@ class Data:
         if (largest := max(features.max(), -features.min())) > MAX_MAGNITUDE:
             raise ValueError(f"X holds {largest:.3g}, whose square overflows; rescale it below {MAX_MAGNITUDE:g}.")
         require_labels(names)
-        labels, classes = pd.factorize(names, sort=True)
+        labels, classes = pd.factorize(names, sort=sort)
         if len(classes) < 2:
             raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; pass rows of at least two classes.")
         if len(classes) > min(MAX_CLASSES, len(names) / 2):

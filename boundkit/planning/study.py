@@ -89,7 +89,7 @@ class Study:
             [replace(curve, has_signal=has_signal) for curve in curves],
             len(data.X),
             data.X.shape[1],
-            tuple(data.classes.tolist()),
+            tuple(sorted(data.classes.tolist())),
             data.baseline_error,
             self.design.sizes[0],
             self.design.degree_reason,
