@@ -1,73 +1,89 @@
-"""Dual coordinate descent (Hsieh et al., 2008), for a linear kernel on many wide, sparse rows.
+"""Dual coordinate descent (Hsieh et al., 2008), with the offsets' equalities met by an augmented Lagrangian.
 
-The offsets' equality constraints are met by an augmented Lagrangian. Importing this module loads numba.
+It solves wide sparse linear problems, and gives SMO a start on dense features. Importing this module loads numba.
 """
 
-import numba
+from typing import Any
+
 import numpy as np
 
-from .arrays import Array, Indices, Matrix
-from .features import MatrixFeatures
+from .arrays import Array, tiles
+from .features import Features, MatrixFeatures
 from .problem import HingeProblem
 from .solution import Solution, SolverStatus, assess_explicit
+from .sweeps import VALUE, sweep
+from .threads import in_parallel
 
-_ROUND_LIMIT = 60
-_SWEEPS = 6  # of all the rows in a round; as rows are set aside, the rest get more
+_CYCLE_LIMIT = 12
+_SPARSE_SWEEPS = 40  # in a cycle; as rows are set aside, the rest get more
+_ROUGH_GAP = 3e-3
+_DENSE_SWEEPS = 40
+_TILE_ENTRIES = 2**16
+
+
+class _Descent:
+    def __init__(self, problem: HingeProblem, matrix: Any, squared_norms: Array, values: Array, weights: Array) -> None:
+        self.problem, self.matrix, self.weights = problem, matrix, weights
+        self.stiffness = 0.03 * (float(squared_norms.mean()) or 1.0) * bool(len(problem.totals))
+        curvature = np.maximum(problem.spread(squared_norms) + self.stiffness, 1e-300)
+        self.records = np.column_stack([problem.target, *problem.signed_bounds, curvature, values])
+        self.balance = np.bincount(problem.group, values) - (problem.totals if len(problem.totals) else 0)
+        self.offsets, self.linear = np.zeros(len(self.balance)), float(values @ problem.target)
+        self.n_sweeps = 0
+
+    @property
+    def multipliers(self) -> Array:
+        return self.problem.sign * self.records[:, VALUE]
+
+    def run(self, aim: float, most_sweeps: float) -> bool:
+        """Whether the rows not set aside reach this relative gap, within the cost of so many full sweeps."""
+        problem = self.problem
+        order, bar, visits = np.arange(problem.n_rows), np.inf, 0
+        while visits < most_sweeps * problem.n_rows:
+            self.offsets += self.stiffness * self.balance
+            self.n_sweeps += 1
+            visits += len(order) + 100
+            n_kept, bar, gap, rise = sweep(
+                self.matrix, problem.n_points, self.records, problem.group, order, bar / 4, self.stiffness,
+                self.weights, self.offsets, self.balance, self.n_sweeps,
+            )  # fmt: skip
+            order, self.linear = order[:n_kept], self.linear + rise
+            objective = abs(self.linear - float(self.weights @ self.weights) / 2)
+            if gap <= aim * objective:
+                return True
+        return False
 
 
 def solve_by_coordinates(problem: HingeProblem, features: MatrixFeatures, tol: float, shares: Array | None) -> Solution:
-    X: Matrix = features.values
-    matrix = X.indptr.astype(np.uint64), X.indices.astype(np.uint32), X.data
-    lower, upper = problem.signed_bounds
-    values = np.zeros(problem.n_rows) if shares is None else problem.sign * shares * problem.weight
-    weights, offsets = features.combine(problem.gather(values)), np.zeros(max(len(problem.totals), 1))
-    stiffness = 0.1 * (features.squared_norms.mean() or 1.0) * bool(len(problem.totals))
-    curvature = np.maximum(problem.spread(features.squared_norms) + stiffness, 1e-300)
-    points, random = np.arange(problem.n_rows) % problem.n_points, np.random.default_rng(0)
-    active = np.arange(problem.n_rows)
-    for _ in range(_ROUND_LIMIT):
-        order = random.permutation(active)
-        for _ in range(min(_SWEEPS * problem.n_rows // len(active), 5 * _SWEEPS)):
-            if len(problem.totals):
-                offsets += stiffness * (np.bincount(problem.group, values) - problem.totals)
-            random.shuffle(order)
-            _sweep(
-                *matrix,
-                order,
-                points,
-                problem.group,
-                problem.target,
-                lower,
-                upper,
-                curvature,
-                stiffness,
-                values,
-                weights,
-                offsets,
-            )
-        solution = assess_explicit(problem, features, weights.copy(), problem.sign * values, tol, "coordinate")
+    X, values = features.values, _values(problem, shares)
+    weights = features.combine(problem.gather(values))
+    descent = _Descent(problem, (X.indptr, X.indices, X.data), features.squared_norms, values, weights)
+    for cycle in range(_CYCLE_LIMIT):
+        descent.run(tol / 2 ** (cycle + 1), _SPARSE_SWEEPS)
+        solution = assess_explicit(problem, features, weights.copy(), descent.multipliers, tol, "coordinate")
         if solution.status is not SolverStatus.STEP_LIMIT:
             break
-        excess = problem.target - problem.spread(solution.scores) - offsets[problem.group]
-        urgency = np.maximum(np.where(values < upper, excess, -np.inf), np.where(values > lower, -excess, -np.inf))
-        active = np.flatnonzero(urgency >= -2 * abs(urgency.max()))
     return solution
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-def _sweep(
-    starts: Array, columns: Array, entries: Array, order: Indices, points: Indices, group: Indices, target: Array,
-    lower: Array, upper: Array, curvature: Array, stiffness: float, values: Array, weights: Array, offsets: Array,
-) -> None:  # fmt: skip
-    for row in order:
-        start, stop = starts[points[row]], starts[points[row] + 1]
-        score = offsets[group[row]]
-        for place in range(start, stop):
-            score += entries[place] * weights[columns[place]]
-        moved = min(max(values[row] + (target[row] - score) / curvature[row], lower[row]), upper[row])
-        change = moved - values[row]
-        if change != 0:
-            values[row] = moved
-            offsets[group[row]] += stiffness * change
-            for place in range(start, stop):
-                weights[columns[place]] += change * entries[place]
+def rough_shares(problem: HingeProblem, features: Features, tol: float, shares: Array | None) -> Array | None:
+    """Multipliers near the optimum, as shares of their weights, from the expansion in single precision."""
+    matrix = np.empty((problem.n_points, features.dimension), np.float32)
+
+    def expand(tile: slice) -> None:
+        points = np.arange(tile.start, tile.stop)
+        columns = np.empty((features.dimension, len(points)), np.float32)
+        features.fill(points, np.ones(len(points)), columns)
+        matrix[tile] = columns.T
+
+    in_parallel(expand, tiles(problem.n_points, 16 * (_TILE_ENTRIES // (32 * features.dimension) * 2 + 7)), matrix.size)
+    values = _values(problem, shares)
+    weights = (
+        problem.gather(values).astype(np.float32) @ matrix if values.any() else np.zeros(features.dimension, np.float32)
+    )
+    descent = _Descent(problem, matrix, features.squared_norms, values, weights)
+    return descent.multipliers / problem.weight if descent.run(max(tol / 4, _ROUGH_GAP), _DENSE_SWEEPS) else None
+
+
+def _values(problem: HingeProblem, shares: Array | None) -> Array:
+    return np.zeros(problem.n_rows) if shares is None else problem.sign * shares * problem.weight

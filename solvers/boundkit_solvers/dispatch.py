@@ -19,6 +19,8 @@ from .solution import Solution, SolverStatus, assess, assess_explicit, negligibl
 from .space import LARGEST_DIMENSION, Space
 from .threads import own_threads
 
+_KAP, _MOST = 20, 8e6
+_NS, _BUD = 2, 1
 _NEAR_ROUNDING = 1e-9  # no other route would do much better
 _MOST_KERNEL_POINTS = 500_000
 _SPARSE_WORK = 3e8  # from here a sparse linear problem is worth loading a compiler for
@@ -66,18 +68,34 @@ def _attempts(space: Space, problem: HingeProblem, tol: float, start: WarmStart 
 
         yield (solution := solve_by_coordinates(problem, MatrixFeatures(space.X), tol, shares))
         shares = solution.multipliers / problem.weight
+    elif explicit and weights is None and _suits_coordinates(problem, space):
+        from .coordinate import rough_shares
+
+        if (near := rough_shares(problem, space.explicit, tol, shares)) is not None:
+            yield Smo(problem, space.working_gram, floor, near).run(tol, newton_cost)
     if not explicit:
         yield from _kernel_attempts(space, problem, floor, tol, shares)
-    elif newton_cost < 2 * _smo_work(problem.n_rows) or weights is not None:
+    elif newton_cost < _NS * _smo_work(problem.n_rows) or weights is not None:
         yield solve_newton(problem, space.explicit, tol, weights)
     else:
-        solution = Smo(problem, space.working_gram, floor, shares).run(tol, newton_cost)
+        solution = Smo(problem, space.working_gram, floor, shares).run(tol, _BUD * newton_cost)
         yield solution if solution.converged else solve_newton(problem, space.explicit, tol)
     if len(problem.totals) and space.dimension <= 10**5 and fits(space.n_points, 6 * space.dimension):
         # Far from the origin, monomials are nearly collinear. Centring and rotating them leaves the problem the same.
         principal = Principal(space.explicit, cutoff=0.0)
         rotated = solve_newton(problem, principal.features, tol / 4)
         yield assess_explicit(problem, space.explicit, principal.basis @ rotated.weights, rotated.multipliers, tol)
+
+
+def _suits_coordinates(problem: HingeProblem, space: Space) -> bool:
+    """Whether the expansion stays in cache, and the sweeps, which grow with C, are likely to cost less than Newton."""
+    return (
+        space.is_compiled
+        and 5e5 < space.n_points * space.dimension < _MOST
+        and bool(problem.penalty)
+        and problem.totals.tolist() == [0]
+        and _KAP * (problem.gather(problem.weight) @ space.explicit.squared_norms) < space.n_points * space.dimension
+    )
 
 
 def _kernel_attempts(

@@ -19,8 +19,8 @@ def distinct_rows(X: Matrix, labels: Array | None = None) -> tuple[Indices, Indi
     """One row of each kind, in an order that depends only on their values, and each row's place among those."""
     keys = _keys(X, labels)
     order = np.argsort(keys)
-    is_new = np.diff(keys[order], prepend=-np.inf) != 0
-    suspects = np.flatnonzero(~is_new)
+    ranked, is_new = keys[order], np.ones(len(order), bool)
+    suspects = (ranked[1:] == ranked[:-1]).nonzero()[0] + 1
     if len(suspects):
         rows, previous = order[suspects], order[suspects - 1]
         differs = np.asarray((X[rows] != X[previous]).sum(axis=1)).ravel() > 0

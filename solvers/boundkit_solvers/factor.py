@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from .arrays import Array, Indices
-from .kernels import Gram
+from .gram import Gram
 
 _BATCH = 256
 

@@ -19,7 +19,9 @@ _KEPT_ENTRIES = 2**27
 class Features(Protocol):
     """A matrix with a row for each point, which need not exist in memory."""
 
+    n_points: int
     dimension: int
+    work: float  # of one product with the whole matrix, in the time of one kernel entry
 
     def scores(self, weights: Array) -> Array:
         """The matrix times `weights`."""
@@ -42,7 +44,10 @@ class Features(Protocol):
 
 
 def squared_norms(X: Matrix) -> Array:
-    return np.asarray(X.multiply(X).sum(axis=1)).ravel() if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
+    if not sparse.issparse(X):
+        return np.einsum("ij,ij->i", X, X)
+    squares = sparse.csr_array((X.data**2, X.indices, X.indptr), X.shape) if X.has_canonical_format else X.multiply(X)
+    return squares @ np.ones(X.shape[1])
 
 
 def dense(X: Matrix) -> Array:
@@ -59,7 +64,8 @@ class MatrixFeatures:
 
     def __init__(self, matrix: Matrix) -> None:
         self.values = matrix
-        self.dimension = matrix.shape[1]
+        self.n_points, self.dimension = matrix.shape
+        self.work = matrix.size / 3
 
     def scores(self, weights: Array) -> Array:
         return self.values @ weights
@@ -90,7 +96,7 @@ class PolynomialFeatures:
 
     def __init__(self, X: Array, degree: int, scale: Array, squared_norms: Array) -> None:
         self.X, self.degree, self.scale, self.squared_norms = X, degree, scale, squared_norms
-        self.dimension = len(scale)
+        self.n_points, self.dimension = len(X), len(scale)
         table = monomial_table(X.shape[1], degree)
         self._cells = table.smaller_factor[-self.dimension :], table.larger_factor[-self.dimension :]
         # In these units the monomials are about as large as the features, and so fit single precision when those do.
@@ -98,7 +104,7 @@ class PolynomialFeatures:
         self._unit_scale = scale / self._unit ** table.degree[-self.dimension :]
         self._form_shape = count_monomials(X.shape[1], degree // 2), count_monomials(X.shape[1], (degree + 1) // 2)
         self._tiles = tiles(len(X), max(256, _TILE_ENTRIES // self._form_shape[1]))
-        self._work = len(X) * self._form_shape[1] * (1 + self._form_shape[0] / 20)
+        self.work = len(X) * self._form_shape[1] * (1 + self._form_shape[0] / 20)
         self._kept: dict[int, Array] = {}
 
     def scores(self, weights: Array) -> Array:
@@ -109,14 +115,14 @@ class PolynomialFeatures:
             halves = self._halves(tile)
             return np.einsum("ij,ij->j", form @ halves, halves[: len(form)])
 
-        return np.concatenate(in_parallel(part, self._tiles, self._work))
+        return np.concatenate(in_parallel(part, self._tiles, self.work))
 
     def combine(self, coefficients: Array) -> Array:
         def part(tile: slice) -> Array:
             halves = self._halves(tile)
             return ((halves[: self._form_shape[0]] * coefficients[tile]) @ halves.T)[self._cells]
 
-        return sum(in_parallel(part, self._tiles, self._work)) * self.scale
+        return sum(in_parallel(part, self._tiles, self.work)) * self.scale
 
     def matrix(self) -> Array:
         values = monomials(np.ascontiguousarray(self.X.T), self.degree)[-self.dimension :]

@@ -14,6 +14,7 @@ from .arrays import Array
 INDEX_BITS = 4095  # the low bits of a key, which limit a block to this many rows
 LOWEST = np.int32(-(2**31))
 BLOCKED = np.float32(1e30)
+_FLAT = np.float32(1e-12)
 _POSITIONS = np.arange(INDEX_BITS + 1, dtype=np.int32)
 
 
@@ -32,54 +33,64 @@ def leader(best: Any, values: Any, lane: Any) -> Any:
 
 
 def pair_steps(
-    kernel: Array, diagonal: Array, gradient: Array, values: Array, lower: Array, upper: Array,
-    cannot_rise: Array, cannot_fall: Array, group_ends: Array, enough: float, step_limit: int,
+    kernel: Array, excess: Array, rooms: Array, group_ends: Array, unit: float, cut: float, step_limit: int,
+    work: Array, change: Array, shifts: Array,
 ) -> int:  # fmt: skip
-    """Move pairs of `values` within their groups until no pair violates optimality by more than `enough`.
+    """Move pairs of rows within their groups until the worst violation is the share `cut` of what it was.
 
-    The second of each pair is the one of greatest gain (Fan, Chen and Lin, 2005). There are one or two groups.
-    Returns the number of steps.
+    `rooms` says how far each row can rise and fall, and `excess` how far it wants to rise, in multiples of `unit`.
+    The second of each pair is the one of greatest gain (Fan, Chen and Lin, 2005). There are one or two groups, and
+    `shifts` receives the middle of each one's excess. `work` has three spare rows. Returns the number of steps.
     """
+    diagonal, cannot_rise, cannot_fall = work[0], work[1], work[2]
+    for lane in lanes(0, len(excess)):
+        diagonal[lane] = kernel[_POSITIONS[lane], _POSITIONS[lane]]
+        cannot_rise[lane], cannot_fall[lane] = BLOCKED * (rooms[0, lane] <= 0), BLOCKED * (rooms[1, lane] <= 0)
     zero, n_groups = np.float32(0), len(group_ends) - 1
-    group = settled = steps = 0
+    group = settled = steps = visits = 0
     rising = falling = np.int32(0)
-    amount = zero
+    amount, enough = zero, 0.0
     while settled < n_groups and steps < step_limit:
+        group = visits % n_groups
+        visits += 1
         start, stop = group_ends[group], group_ends[group + 1]
-        group = (group + 1) % n_groups
-        # The last step's change to the gradient is made here, to share a pass with the search for the next row.
+        # The last step's change to the excess is made here, to share a pass with the search for the next row.
         best = LOWEST
         for lane in lanes(start, stop):
-            updated = gradient[lane] - amount * (kernel[rising, lane] - kernel[falling, lane])
-            gradient[lane] = updated
+            updated = excess[lane] - amount * (kernel[rising, lane] - kernel[falling, lane])
+            excess[lane] = updated
             best = leader(best, updated - cannot_rise[lane], lane)
         if n_groups > 1:
-            for lane in lanes(group_ends[group], group_ends[group + 1]):
-                gradient[lane] -= amount * (kernel[rising, lane] - kernel[falling, lane])
+            for lane in lanes(group_ends[1 - group], group_ends[2 - group]):
+                excess[lane] -= amount * (kernel[rising, lane] - kernel[falling, lane])
         amount = zero
         rising = best & INDEX_BITS
-        top, own = gradient[rising] - cannot_rise[rising], diagonal[rising]
+        top, own = excess[rising], diagonal[rising]
         best = worst = LOWEST
         for lane in lanes(start, stop):
-            violation = np.maximum(top - gradient[lane] - cannot_fall[lane], zero)
-            curvature = np.maximum(
-                own + diagonal[lane] - kernel[rising, lane] - kernel[rising, lane], np.float32(1e-12)
-            )
+            lead = top - excess[lane] - cannot_fall[lane]
+            violation = np.maximum(lead, zero)
+            curvature = np.maximum(own + diagonal[lane] - kernel[rising, lane] - kernel[rising, lane], _FLAT)
             best = leader(best, violation * violation / curvature, lane)
-            worst = leader(worst, violation, lane)
+            worst = leader(worst, lead, lane)
         falling, farthest = best & INDEX_BITS, worst & INDEX_BITS
-        if top - gradient[farthest] - cannot_fall[farthest] <= enough:
+        high = np.float64(excess[farthest] if cannot_rise[rising] else top)
+        low = np.float64(top if cannot_fall[farthest] else excess[farthest])
+        shifts[group] = (high + low) / 2
+        if visits <= n_groups:
+            enough = max(enough, cut * (high - low))
+        if high - low <= enough:
             settled += 1
             continue
         settled = 0
         steps += 1
-        bend = max(own + diagonal[falling] - kernel[rising, falling] - kernel[rising, falling], np.float32(1e-12))
-        rise_room, fall_room = upper[rising] - values[rising], values[falling] - lower[falling]
-        move = min(np.float64(max(top - gradient[falling], zero) / bend), rise_room, fall_room)
-        values[rising] = upper[rising] if move == rise_room else values[rising] + move
-        values[falling] = lower[falling] if move == fall_room else values[falling] - move
-        for row in (rising, falling):
-            cannot_rise[row] = BLOCKED if values[row] >= upper[row] else zero
-            cannot_fall[row] = BLOCKED if values[row] <= lower[row] else zero
-        amount = np.float32(move)
+        bend = max(own + diagonal[falling] - kernel[rising, falling] - kernel[rising, falling], _FLAT)
+        move = min(unit * np.float64(max(top - excess[falling], zero) / bend), rooms[0, rising], rooms[1, falling])
+        for row, signed in ((rising, move), (falling, -move)):
+            change[row] += signed
+            rooms[0, row] -= signed
+            rooms[1, row] += signed
+            cannot_rise[row] = BLOCKED if rooms[0, row] <= 0 else zero
+            cannot_fall[row] = BLOCKED if rooms[1, row] <= 0 else zero
+        amount = np.float32(move / unit)
     return steps

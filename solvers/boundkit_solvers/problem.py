@@ -106,16 +106,16 @@ class HingeProblem:
         excess = self.target - self.spread(scores)
         return self.sign * (excess - self.offset_of_rows(offsets))
 
-    def offset_range(self, scores: Array, error: Array | float = 0.0) -> tuple[Array, Array]:
+    def offset_range(self, scores: Array, error: Array | float | None = None) -> tuple[Array, Array]:
         """The least and greatest optimal offsets, when each point's score is known to within `error`.
 
         An end is infinite where the objective is flat that way, as it is at the largest feasible nu.
         """
-        if np.any(error):
+        if error is not None:
             return self.offset_range(scores + error)[0], self.offset_range(scores - error)[1]
         excess = self.target - self.spread(scores)
         ends = [quantile.ends(excess[rows]) for rows, quantile in zip(self.members, self._quantiles, strict=True)]
-        low, high = np.reshape(ends, (-1, 2)).T
+        low, high = np.array(ends).reshape(-1, 2).T
         return low, high
 
     def best_offsets(self, scores: Array) -> Array:
@@ -141,7 +141,7 @@ class HingeProblem:
 
     def feasible(self, multipliers: Array) -> Array:
         """Nearby multipliers that meet every constraint of the dual. Those at a bound stay there if possible."""
-        multipliers = np.clip(multipliers, 0, self.weight)
+        multipliers = np.minimum(np.maximum(multipliers, 0), self.weight)
         for rows, total in zip(self.members, self.totals, strict=True):
             sign, weight, values = self.sign[rows], self.weight[rows], multipliers[rows]
             shortfall = total - sign @ values

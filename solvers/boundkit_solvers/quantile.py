@@ -1,5 +1,7 @@
 """A weighted quantile, by selection where the weights are equal and by sorting where they are not."""
 
+from typing import Any
+
 import numpy as np
 
 from .arrays import Array
@@ -17,21 +19,27 @@ class Quantile:
     def ends(self, values: Array) -> tuple[float, float]:
         """The least and the greatest such place. They differ where the level falls between two values."""
         tie = TIE * self._total
-        low, high = self._at(values, np.array([self._level - tie, self._level + tie]))
+        low, high = self._at(values, self._level - tie, self._level + tie)
         return low if self._level > tie else -np.inf, high if self._level < self._total - tie else np.inf
 
     def weight_below(self, values: Array) -> Array:
         """How much of each value's weight lies below the level. Each row of `values` is taken by itself."""
-        place = self._at(values, np.array([self._level]))
+        place = self._at(values, self._level)[0][..., None]
         below, tied = (values < place) * self._weight, (values == place) * self._weight
         share = (self._level - below.sum(axis=-1, keepdims=True)) / tied.sum(axis=-1, keepdims=True)
         return below + share.clip(0, 1) * tied
 
-    def _at(self, values: Array, levels: Array) -> Array:
+    def _at(self, values: Array, *levels: float) -> list[Any]:
         last = len(self._weight) - 1
         if self._is_even:
-            ranks = (levels / self._weight[0]).astype(np.intp).clip(0, last)
-            return np.concatenate([np.partition(values, rank)[..., rank, None] for rank in ranks], axis=-1)
-        order = np.argsort(values)
-        ranks = (np.cumsum(self._weight[order], axis=-1)[..., None, :] < levels[:, None]).sum(axis=-1)
-        return np.take_along_axis(values, np.take_along_axis(order, np.minimum(ranks, last), -1), -1)
+            ranks = [min(max(int(level / self._weight[0]), 0), last) for level in levels]
+            split = np.partition(values, ranks[0])
+            # Levels differ only by a tie, so a later one is at most a place further on.
+            return [split[..., rank] if rank == ranks[0] else split[..., rank:].min(axis=-1) for rank in ranks]
+        order = values.argsort()
+        cumulative = self._weight[order].cumsum(axis=-1)
+        ranks = [np.minimum((cumulative < level).sum(axis=-1), last) for level in levels]
+        if values.ndim == 1:
+            return [values[order[rank]] for rank in ranks]
+        rows = np.arange(len(values))
+        return [values[rows, order[rows, rank]] for rank in ranks]

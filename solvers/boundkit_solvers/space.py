@@ -6,13 +6,17 @@ import numpy as np
 from scipy import sparse
 
 from .arrays import MEMORY_LIMIT, Array, Matrix, TooLargeError, require_fit
-from .cached_gram import CachedGram
+from .cached_gram import CachedGram, WholeGram
 from .factor import GramFactor, factor_gram
+from .feature_gram import FeatureGram
 from .features import Features, MatrixFeatures, fastest_form
-from .kernels import Gram, Kernel
+from .gram import EVERY, Entries, Gram
+from .kernels import Kernel
 from .principal import Principal
 
 LARGEST_DIMENSION = 6000  # of a Newton system
+_COMPILED_FROM = 3000  # points
+_WHOLE_BELOW = 400  # points
 _WIDE = 80  # columns from which kernel entries are worth keeping
 
 
@@ -20,6 +24,7 @@ class Space:
     def __init__(self, X: Matrix, kernel: Kernel) -> None:
         self.X, self.kernel, self.n_points = fastest_form(X), kernel, X.shape[0]
         self.dimension = kernel.dimension(X.shape[1])
+        self.is_compiled = self.n_points >= _COMPILED_FROM
         self._factors: dict[float, tuple[GramFactor | None, int]] = {}
 
     @property
@@ -33,23 +38,26 @@ class Space:
 
     @cached_property
     def gram(self) -> Gram:
-        return Gram(self.kernel, self.X, self.kernel.references(self.X))
+        return Gram(self.kernel, self.X, self.kernel.references(self.X), self.is_compiled)
 
     @cached_property
-    def working_gram(self) -> Gram | CachedGram:
+    def working_gram(self) -> Entries:
         """The Gram matrix in the form best suited to reading the same rows many times."""
         kind = self.kernel.kind
         if kind == "precomputed":
-            return CachedGram(self.gram, self.n_points, True, np.ascontiguousarray(self.X))
+            return WholeGram(np.ascontiguousarray(self.X))
+        if self.n_points < _WHOLE_BELOW:
+            return WholeGram(self.gram.block(EVERY, EVERY))
         width = np.inf if callable(kind) or sparse.issparse(self.X) else self.X.shape[1]
-        if width < _WIDE or self.n_points < 400:
-            return self.gram
-        return CachedGram(self.gram, self.n_points, dear=width > 3 * _WIDE)
+        if self.dimension <= 2 * LARGEST_DIMENSION and (width < 2 * _WIDE or self.dimension < self.n_points / 2):
+            return FeatureGram(self.gram, self.explicit, self.kernel.constant)
+        return self.gram if width < _WIDE else CachedGram(self.gram, self.n_points, dear=width > 3 * _WIDE)
 
     @cached_property
     def diagonal(self) -> Array:
         with np.errstate(over="ignore"):
-            diagonal = self.kernel.diagonal(self.X)
+            is_linear = self.kernel.kind == "linear"
+            diagonal = self.explicit.squared_norms if is_linear else self.kernel.diagonal(self.X)
         if not np.abs(diagonal).max() < 1e100:
             raise ValueError(
                 f"The kernel reaches {diagonal.max():.3g} on these rows, which is too large to solve with. "

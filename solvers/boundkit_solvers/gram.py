@@ -1,0 +1,196 @@
+"""A kernel's matrix, computed on demand in cache-sized tiles."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from .arrays import Array, Indices, Matrix, taken, tiles
+from .features import dense, squared_norms
+from .threads import in_parallel
+
+if TYPE_CHECKING:
+    from .kernels import Kernel
+
+EVERY = slice(None)
+_TILE_ENTRIES = 2**16
+_TILE_COLUMNS = 512
+_WIDEST_LIGHT = 128
+_FUSED_SQUARE = 400  # smaller blocks are not worth compiling for
+_LARGEST_FUSED_DEGREE = 7
+
+
+class Entries(Protocol):
+    """What SMO asks of the kernel matrix of a set of points. `rough` allows single precision."""
+
+    most_work: float  # that any `apply` takes
+
+    def square(self, points: Indices, rough: bool = False) -> Array:
+        """The kernel among these points."""
+
+    def apply(self, rows: Indices | slice, columns: Indices, coefficients: Array, rough: bool = False) -> Array:
+        """These entries, times the coefficients."""
+
+
+class Gram:
+    """The kernel matrix between A and B.
+
+    Rows are extended so that one matrix product gives the argument of the power or the exponential. With `compiled`,
+    numba takes it from there. That changes the last bits, so callers decide it from the size of the problem alone.
+    """
+
+    most_work = np.inf
+
+    def __init__(self, kernel: Kernel, A: Matrix, B: Matrix, compiled: bool = False) -> None:
+        self.kernel, self._values = kernel, A
+        self._left, self._right = A, B
+        self._largest_argument = np.inf  # known only for dense rows of a power or an exponential, against themselves
+        is_dense = not (sparse.issparse(A) or sparse.issparse(B))
+        if kernel.kind == "precomputed":
+            self._left = np.arange(A.shape[0])
+        elif kernel.kind == "monomials":
+            self._left, self._right = kernel.features(A), kernel.features(B)
+        elif kernel.kind == "poly":
+            self._left, self._right = _extended(A, kernel.gamma, kernel.coef0), _extended(B, 1.0, 1.0)
+            if is_dense and A is B:
+                self._largest_argument = kernel.gamma * squared_norms(A).max() + kernel.coef0
+        elif kernel.kind == "rbf":
+            if is_dense:
+                centre = B.mean(axis=0)  # distances stay the same, and cancel fewer digits
+                A, B = [A - centre] * 2 if A is B else (A - centre, B - centre)
+            right_term = -kernel.gamma * squared_norms(B)
+            left_term = right_term if A is B else -kernel.gamma * squared_norms(A)
+            self._left, self._right = _extended(A, 2 * kernel.gamma, left_term, 1.0), _extended(B, 1.0, 1.0, right_term)
+            if is_dense and A is B:
+                self._largest_argument = -right_term.min()
+        self._degree = kernel.degree if kernel.kind == "poly" else 0
+        self._is_fused = (
+            compiled
+            and self._largest_argument < 1e12
+            and self._degree <= _LARGEST_FUSED_DEGREE
+            and self._left.shape[1] <= _WIDEST_LIGHT
+        )
+
+    @cached_property
+    def _single(self) -> tuple[Matrix, Matrix]:
+        """The operands in float32, where that keeps about four digits of every entry."""
+        if self._largest_argument < (1e20 ** (1 / self._degree) if self._degree else 500) and (
+            1e-12 < self.kernel.gamma < 1e12
+        ):
+            return self._left.astype(np.float32), self._right.astype(np.float32)
+        return self._left, self._right
+
+    def block(self, rows: Indices | slice, columns: Indices | slice) -> Array:
+        return self._evaluate(taken(self._left, rows), self._transposed(taken(self._right, columns)))
+
+    def square(self, points: Indices, rough: bool = False) -> Array:
+        left, right = self._single if rough else (self._left, self._right)
+        left, right = taken(left, points), self._transposed(taken(right, points))
+        if not (self._is_fused and len(points) > _FUSED_SQUARE and left.dtype == np.float32):
+            return self._evaluate(left, right)
+        from . import fused
+
+        out, parts = np.empty((len(points), len(points)), np.float32), tiles(len(points), _TILE_COLUMNS // 8)
+        in_parallel(lambda tile: fused.fill(left[tile], right, self._degree, out[tile]), parts, self.work(out.size))
+        return out
+
+    def fill(self, rows: Indices, columns: Indices | slice, out: Array) -> Array:
+        """`block` written into `out`, with the columns shared among threads."""
+        left = taken(self._left, rows)
+
+        def part(tile: slice) -> None:
+            right = taken(self._right, tile if isinstance(columns, slice) else columns[tile])
+            out[:, tile] = self._evaluate(left, self._transposed(right))
+
+        in_parallel(part, tiles(out.shape[1], _TILE_COLUMNS // 2), self.work(out.size))
+        return out
+
+    def apply(self, rows: Indices | slice, columns: Indices | slice, coefficients: Array, rough: bool = False) -> Array:
+        """`block(rows, columns) @ coefficients`, a tile at a time."""
+        left, right = self._single if rough else (self._left, self._right)
+        if self.kernel.kind == "precomputed":
+            spread = np.zeros((self._values.shape[1], coefficients.shape[1] if coefficients.ndim > 1 else 1))
+            spread[right[columns]] = dense(coefficients).reshape(-1, spread.shape[1])
+            return (self._values @ spread)[rows].reshape(-1, *coefficients.shape[1:])
+        if self.kernel.kind == "linear":
+            weights = right[columns].T @ coefficients
+            few = not isinstance(rows, slice) and len(rows) < left.shape[0] / 4
+            return left[rows] @ weights if few else (left @ weights)[rows]
+        left, right = taken(left, rows), taken(right, columns)
+        coefficients = coefficients.astype(np.float32) if rough and left.dtype == np.float32 else coefficients
+        result = np.zeros((left.shape[0], *coefficients.shape[1:]))
+        # Wide or sparse rows and users' functions have a cost per call, which larger tiles spread out.
+        light = self.kernel.kind in ("poly", "rbf") and not sparse.issparse(left) and left.shape[1] <= _WIDEST_LIGHT
+        width = min(right.shape[0], _TILE_COLUMNS if light else 4 * _TILE_COLUMNS)
+        height = _TILE_ENTRIES * (20 if not light else 4 if self._is_fused else 1) // width
+        sources = [(self._transposed(right[tile]), coefficients[tile]) for tile in tiles(right.shape[0], width)]
+        if self._is_fused:
+            from . import fused
+
+        def add(tile: slice) -> None:
+            for right_part, coefficient_part in sources:
+                if self._is_fused:
+                    fused.add(left[tile], right_part, self._degree, coefficient_part, result[tile])
+                else:
+                    result[tile] += self._evaluate(left[tile], right_part) @ coefficient_part
+
+        in_parallel(add, tiles(left.shape[0], height), self.work(left.shape[0] * right.shape[0]))
+        return result
+
+    def work(self, n_entries: int) -> float:
+        """What threads could share. A user's function may not be safe to call from several."""
+        if callable(self.kernel.kind) or self.kernel.kind == "precomputed":
+            return 0
+        return n_entries * ((0.2 if self._is_fused else 0.8) + self._left.shape[1] / 80)
+
+    def _transposed(self, right: Matrix) -> Matrix:
+        if self.kernel.kind == "precomputed" or callable(self.kernel.kind):
+            return right
+        if sparse.issparse(right):
+            return right.T.tocsr()
+        return np.ascontiguousarray(right.T) if self._is_fused or right.shape[1] < 32 else right.T
+
+    def _evaluate(self, left: Matrix, right: Matrix) -> Array:
+        kind = self.kernel.kind
+        if callable(kind):
+            return _checked(kind(left, right), (left.shape[0], right.shape[0]))
+        if kind == "precomputed":
+            return self._values[np.ix_(left, right)]
+        products = dense(left @ right)
+        if kind == "rbf":
+            return np.exp(products, out=products)
+        return power(products, self.kernel.degree) if kind == "poly" else products
+
+
+def power(base: Array, degree: int) -> Array:
+    """An integer power by repeated squaring, which is many times faster than `**`. May overwrite `base`."""
+    if degree == 1:
+        return base
+    if degree % 2 == 0:
+        return power(np.multiply(base, base, out=base), degree // 2)
+    return np.multiply(base, power(base * base, degree // 2), out=base)
+
+
+def _checked(values: Matrix, shape: tuple[int, int]) -> Array:
+    values = np.asarray(dense(values), dtype=float)
+    if values.shape != shape or not np.isfinite(values).all():
+        raise ValueError(
+            f"The kernel function must return a finite matrix of shape {shape}, with a row for each row of its first "
+            f"argument and a column for each row of its second; it returned shape {values.shape}."
+        )
+    return values
+
+
+def _extended(X: Matrix, factor: float, *columns: Array | float) -> Matrix:
+    """X times the factor, followed by these columns."""
+    width = 0 if sparse.issparse(X) else X.shape[1]
+    out = np.empty((X.shape[0], width + len(columns)))
+    for place, column in enumerate(columns):
+        out[:, width + place] = column
+    if sparse.issparse(X):
+        return sparse.hstack([X * factor, sparse.csr_array(out)], format="csr")
+    np.multiply(X, factor, out=out[:, :width])
+    return out
