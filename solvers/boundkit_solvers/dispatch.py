@@ -1,4 +1,4 @@
-"""`solve`: the choice between the two engines, and the fallback from one to the other."""
+"""`solve`: the choice among the engines, and the fallback from one to another."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -19,8 +19,6 @@ from .solution import Solution, SolverStatus, assess, assess_explicit, negligibl
 from .space import LARGEST_DIMENSION, Space
 from .threads import own_threads
 
-_KAP, _MOST = 20, 8e6
-_NS, _BUD = 2, 1
 _NEAR_ROUNDING = 1e-9  # no other route would do much better
 _MOST_KERNEL_POINTS = 500_000
 _SPARSE_WORK = 3e8  # from here a sparse linear problem is worth loading a compiler for
@@ -62,23 +60,24 @@ def _attempts(space: Space, problem: HingeProblem, tol: float, start: WarmStart 
     explicit = space.is_explicit and has_features
     newton_cost = newton_work(problem.n_rows, min(space.dimension, space.n_points, LARGEST_DIMENSION))
     shares, weights = (None, None) if start is None else (start.shares, start.weights)
+    prefers_newton = explicit and (newton_cost < 2 * _smo_work(problem.n_rows) or weights is not None)
 
     if space.kernel.kind == "linear" and sparse.issparse(space.X) and newton_cost > _SPARSE_WORK:
         from .coordinate import solve_by_coordinates
 
-        yield (solution := solve_by_coordinates(problem, MatrixFeatures(space.X), tol, shares))
+        yield (solution := solve_by_coordinates(problem, space.X, space.explicit, tol, shares))
         shares = solution.multipliers / problem.weight
-    elif explicit and weights is None and _suits_coordinates(problem, space):
+    elif prefers_newton and weights is None and _suits_coordinates(problem, space):
         from .coordinate import rough_shares
 
         if (near := rough_shares(problem, space.explicit, tol, shares)) is not None:
             yield Smo(problem, space.working_gram, floor, near).run(tol, newton_cost)
     if not explicit:
         yield from _kernel_attempts(space, problem, floor, tol, shares)
-    elif newton_cost < _NS * _smo_work(problem.n_rows) or weights is not None:
+    elif prefers_newton:
         yield solve_newton(problem, space.explicit, tol, weights)
     else:
-        solution = Smo(problem, space.working_gram, floor, shares).run(tol, _BUD * newton_cost)
+        solution = Smo(problem, space.working_gram, floor, shares).run(tol, newton_cost)
         yield solution if solution.converged else solve_newton(problem, space.explicit, tol)
     if len(problem.totals) and space.dimension <= 10**5 and fits(space.n_points, 6 * space.dimension):
         # Far from the origin, monomials are nearly collinear. Centring and rotating them leaves the problem the same.
@@ -88,13 +87,18 @@ def _attempts(space: Space, problem: HingeProblem, tol: float, start: WarmStart 
 
 
 def _suits_coordinates(problem: HingeProblem, space: Space) -> bool:
-    """Whether the expansion stays in cache, and the sweeps, which grow with C, are likely to cost less than Newton."""
+    """Whether coordinate descent is likely to beat Newton, by enough to load a compiler for.
+
+    Its sweeps grow in number with C times a row's squared length, and slow down once the expansion outgrows the cache.
+    """
+    entries, lengths = space.n_points * space.dimension, space.explicit.squared_norms
     return (
         space.is_compiled
-        and 5e5 < space.n_points * space.dimension < _MOST
+        and 5e5 < entries < 6e6
         and bool(problem.penalty)
         and problem.totals.tolist() == [0]
-        and _KAP * (problem.gather(problem.weight) @ space.explicit.squared_norms) < space.n_points * space.dimension
+        and 20 * (problem.gather(problem.weight) @ lengths) < entries
+        and 1e-20 < lengths.max() < 1e20  # for single precision
     )
 
 

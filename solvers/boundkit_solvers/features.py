@@ -32,6 +32,9 @@ class Features(Protocol):
     def matrix(self) -> Array:
         """The whole matrix, dense."""
 
+    def single(self) -> Array:
+        """The whole matrix in float32, row by row."""
+
     def fill(self, points: Indices, factors: Array, columns: Array) -> None:
         """Write these rows, each times its factor, into the columns of `columns`."""
 
@@ -75,6 +78,9 @@ class MatrixFeatures:
 
     def matrix(self) -> Array:
         return dense(self.values)
+
+    def single(self) -> Array:
+        return np.ascontiguousarray(self.matrix(), np.float32)
 
     def fill(self, points: Indices, factors: Array, columns: Array) -> None:
         np.multiply(dense(taken(self.values, points)).T, factors, out=columns, casting="same_kind")
@@ -128,6 +134,19 @@ class PolynomialFeatures:
         values = monomials(np.ascontiguousarray(self.X.T), self.degree)[-self.dimension :]
         values *= self.scale[:, None]
         return values.T
+
+    def single(self) -> Array:
+        matrix = np.empty((self.n_points, self.dimension), np.float32)
+
+        def part(tile: slice) -> None:
+            points = np.arange(tile.start, tile.stop)
+            columns = np.empty((self.dimension, len(points)), np.float32)
+            self.fill(points, np.ones(len(points)), columns)
+            matrix[tile] = columns.T
+
+        # With an odd number of cache lines to a row, the transposition spreads over the whole cache.
+        in_parallel(part, tiles(self.n_points, 16 * (_TILE_ENTRIES // 8 // self.dimension | 1)), matrix.size)
+        return matrix
 
     def fill(self, points: Indices, factors: Array, columns: Array) -> None:
         variables = np.ascontiguousarray(taken(self.X, points).T * self._unit, dtype=columns.dtype)

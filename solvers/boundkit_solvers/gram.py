@@ -67,7 +67,7 @@ class Gram:
             if is_dense and A is B:
                 self._largest_argument = -right_term.min()
         self._degree = kernel.degree if kernel.kind == "poly" else 0
-        self._is_fused = (
+        self.is_fused = (
             compiled
             and self._largest_argument < 1e12
             and self._degree <= _LARGEST_FUSED_DEGREE
@@ -89,7 +89,7 @@ class Gram:
     def square(self, points: Indices, rough: bool = False) -> Array:
         left, right = self._single if rough else (self._left, self._right)
         left, right = taken(left, points), self._transposed(taken(right, points))
-        if not (self._is_fused and len(points) > _FUSED_SQUARE and left.dtype == np.float32):
+        if not (self.is_fused and len(points) > _FUSED_SQUARE and left.dtype == np.float32):
             return self._evaluate(left, right)
         from . import fused
 
@@ -125,14 +125,14 @@ class Gram:
         # Wide or sparse rows and users' functions have a cost per call, which larger tiles spread out.
         light = self.kernel.kind in ("poly", "rbf") and not sparse.issparse(left) and left.shape[1] <= _WIDEST_LIGHT
         width = min(right.shape[0], _TILE_COLUMNS if light else 4 * _TILE_COLUMNS)
-        height = _TILE_ENTRIES * (20 if not light else 4 if self._is_fused else 1) // width
+        height = _TILE_ENTRIES * (20 if not light else 4 if self.is_fused else 1) // width
         sources = [(self._transposed(right[tile]), coefficients[tile]) for tile in tiles(right.shape[0], width)]
-        if self._is_fused:
+        if self.is_fused:
             from . import fused
 
         def add(tile: slice) -> None:
             for right_part, coefficient_part in sources:
-                if self._is_fused:
+                if self.is_fused:
                     fused.add(left[tile], right_part, self._degree, coefficient_part, result[tile])
                 else:
                     result[tile] += self._evaluate(left[tile], right_part) @ coefficient_part
@@ -144,14 +144,14 @@ class Gram:
         """What threads could share. A user's function may not be safe to call from several."""
         if callable(self.kernel.kind) or self.kernel.kind == "precomputed":
             return 0
-        return n_entries * ((0.2 if self._is_fused else 0.8) + self._left.shape[1] / 80)
+        return n_entries * ((0.2 if self.is_fused else 0.8) + self._left.shape[1] / 80)
 
     def _transposed(self, right: Matrix) -> Matrix:
         if self.kernel.kind == "precomputed" or callable(self.kernel.kind):
             return right
         if sparse.issparse(right):
             return right.T.tocsr()
-        return np.ascontiguousarray(right.T) if self._is_fused or right.shape[1] < 32 else right.T
+        return np.ascontiguousarray(right.T) if self.is_fused or right.shape[1] < 32 else right.T
 
     def _evaluate(self, left: Matrix, right: Matrix) -> Array:
         kind = self.kernel.kind

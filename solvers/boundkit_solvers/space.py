@@ -17,6 +17,7 @@ from .principal import Principal
 LARGEST_DIMENSION = 6000  # of a Newton system
 _COMPILED_FROM = 3000  # points
 _WHOLE_BELOW = 400  # points
+_EXPANDED_BELOW = 150_000  # entries, which then stay in cache
 _WIDE = 80  # columns from which kernel entries are worth keeping
 
 
@@ -34,7 +35,10 @@ class Space:
 
     @cached_property
     def explicit(self) -> Features:
-        return self.kernel.explicit(self.X)
+        features = self.kernel.explicit(self.X)
+        if self.n_points * self.dimension > _EXPANDED_BELOW:
+            return features
+        return MatrixFeatures(np.ascontiguousarray(features.matrix()))
 
     @cached_property
     def gram(self) -> Gram:
@@ -51,7 +55,9 @@ class Space:
         width = np.inf if callable(kind) or sparse.issparse(self.X) else self.X.shape[1]
         if self.dimension <= 2 * LARGEST_DIMENSION and (width < 2 * _WIDE or self.dimension < self.n_points / 2):
             return FeatureGram(self.gram, self.explicit, self.kernel.constant)
-        return self.gram if width < _WIDE else CachedGram(self.gram, self.n_points, dear=width > 3 * _WIDE)
+        if width < _WIDE or self.gram.is_fused:
+            return self.gram
+        return CachedGram(self.gram, self.n_points, dear=width > 3 * _WIDE)
 
     @cached_property
     def diagonal(self) -> Array:

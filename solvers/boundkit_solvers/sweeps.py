@@ -42,15 +42,16 @@ def sweep(
 ) -> tuple[int, float, float, float]:  # fmt: skip
     """Shuffle `order` and move each of its rows to its own optimum, leaving out those further than `bar` from moving.
 
+    `balance` is how far each group's sum is from its total, and `stiffness` is the penalty on that.
     Returns how many are kept at the front of `order`, the worst violation, the duality gap seen on the way, and the
-    rise in targets . values.
+    gain in the dual objective.
     """
     state = np.uint64(seed)
     for last in range(len(order) - 1, 0, -1):
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)  # Knuth's MMIX generator
         other = ((state >> np.uint64(32)) * np.uint64(last + 1)) >> np.uint64(32)
         order[last], order[other] = order[other], order[last]
-    n_kept, worst, gap, rise = 0, 0.0, 0.0, 0.0
+    n_kept, worst, gap, gain = 0, 0.0, 0.0, 0.0
     for visit in range(len(order)):
         row = order[visit]
         point = np.uint64(row if row < n_points else row - n_points)
@@ -66,11 +67,11 @@ def sweep(
             worst, gap = max(worst, abs(excess)), gap + excess * (end - value)
             moved = min(max(value + excess / records[row, CURVATURE], records[row, LOWER]), records[row, UPPER])
             records[row, VALUE], change = moved, moved - value
-            rise += change * records[row, TARGET]
+            gain += change * (records[row, TARGET] - score - change * (records[row, CURVATURE] - stiffness) / 2)
             balance[group[row]] += change
             offsets[group[row]] += stiffness * change
             step = weights.dtype.type(change)
             for place in _span(matrix, point):
                 column, entry = _entry(matrix, point, place)
                 weights[column] += step * entry
-    return n_kept, worst, gap, rise
+    return n_kept, worst, gap, gain

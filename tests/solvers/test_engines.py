@@ -85,6 +85,38 @@ def test_reported_gap_is_the_true_gap(form, kernel, n):
         )
 
 
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("kernel", [Kernel("poly", 4, 0.05, 1), Kernel("rbf", gamma=0.1)], ids=str)
+def test_compiled_kernel_tiles_give_the_true_gap(form, kernel):
+    X, y, target = sample(3100, 12)
+    problem = FORMS[form](y, target, 1.0)
+    solution = solve(problem, X, kernel)
+    assert solution.engine == "smo" and solution.converged
+    assert independent_gap(problem, solution, reference_gram(kernel, X)) == pytest.approx(
+        solution.relative_gap, abs=1e-9
+    )
+
+
+@pytest.mark.parametrize("form", ["c", "tube"])
+@pytest.mark.parametrize("C", [1e-5, 0.1])
+@pytest.mark.parametrize("sweeps", [1e-9, 40])
+def test_small_c_starts_from_coordinate_descent_and_falls_back_to_newton(monkeypatch, form, C, sweeps):
+    monkeypatch.setattr("boundkit_solvers.coordinate._DENSE_SWEEPS", sweeps)
+    X, y, target = sample(4500, 15)
+    kernel, problem = Kernel("poly", 2, 0.07, 1), FORMS[form](y, target, C)
+    solution = solve(problem, X, kernel)
+    assert solution.engine == ("smo" if sweeps > 1 else "newton") and solution.converged
+    assert solution.objective == pytest.approx(solve_newton(problem, kernel.explicit(X), 1e-9).objective, rel=1e-6)
+
+
+def test_newton_steps_finish_what_pair_steps_only_creep_towards(monkeypatch):
+    X, y, _ = sample(1500, 3)
+    problem, gram = classification(y, 1000.0), Space(X, Kernel("rbf", gamma=0.5)).gram
+    assert Smo(problem, gram, 0).run(1e-9, 5e7).converged
+    monkeypatch.setattr("boundkit_solvers.smo._LARGEST_FACE", 0)
+    assert not Smo(problem, gram, 0).run(1e-9, 5e7).converged
+
+
 @pytest.mark.parametrize("form", ["c", "nu", "tube", "nu tube"])
 def test_the_two_engines_agree_through_sampling_and_screening(form):
     X, y, target = sample(6000, 3)
@@ -180,6 +212,14 @@ def test_wide_sparse_rows_are_solved_by_coordinates(form):
     assert independent_gap(problem, solution, (X @ X.T).toarray()) == pytest.approx(solution.relative_gap, abs=1e-9)
 
 
+@pytest.mark.parametrize("C", [1e-5, 1e-2, 100])
+@pytest.mark.parametrize("n_positive", [750, 751, 1400])
+def test_coordinates_find_the_offset_at_any_c_and_balance(C, n_positive):
+    X = sparse.random(1501, 4000, density=0.005, format="csr", random_state=0)
+    solution = solve(classification(np.where(np.arange(1501) < n_positive, 1.0, -1.0), C), X, Kernel())
+    assert solution.engine == "coordinate" and solution.converged
+
+
 @pytest.mark.parametrize("d", [100, 300])
 @pytest.mark.parametrize("cached_rows", [100, 1000])
 def test_kept_kernel_rows_give_the_true_gap_whether_or_not_they_all_fit(monkeypatch, d, cached_rows):
@@ -203,7 +243,7 @@ def test_a_small_fit_needs_no_compiler_and_gives_the_compiled_answer():
     script = """
 import sys
 import numpy as np
-from boundkit_solvers import Kernel, classification, smo, solve
+from boundkit_solvers import Kernel, classification, solve
 X = np.random.default_rng(0).normal(size=(400, 3))
 fit = lambda: solve(classification(np.sign(X[:, 0] + np.sin(9 * X[:, 1])), 1.0), X, Kernel("rbf", gamma=0.3))
 first = fit()
