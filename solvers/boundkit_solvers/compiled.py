@@ -1,12 +1,11 @@
-"""`pair_steps` compiled by numba. Importing this module is slow, so only large or repeated work does."""
-
-from typing import Any
+"""`pair_steps` compiled by numba. Importing this module loads numba."""
 
 import numba
 import numpy as np
 from numba.extending import overload
 
 from . import pair_steps as source
+from .jit import jit
 
 
 @overload(source.lanes)
@@ -24,4 +23,4 @@ def _leader(best, values, lane):  # type: ignore[no-untyped-def]
 
 
 _key = numba.extending.register_jitable(source.key)
-pair_steps: Any = numba.njit(cache=True, nogil=True, error_model="numpy")(source.pair_steps)
+pair_steps = jit(source.pair_steps, liberties=False)

@@ -6,22 +6,18 @@
 from math import factorial, log
 from typing import Any
 
-import numba
 import numpy as np
 from numba.extending import overload
 
 from .arrays import Array
-
-_TILE_ENTRIES = 2**15
-_IN_ORDER: Any = {"fastmath": {"contract", "nnan", "nsz"}, "error_model": "numpy"}
-_ANY_ORDER = _IN_ORDER | {"fastmath": _IN_ORDER["fastmath"] | {"reassoc"}}
+from .jit import IN_ORDER, jit
 
 
 def _entry(product: float, degree: int) -> Any:
     """The kernel's value. It makes no call into the C library, which would keep a loop from vectorising."""
 
 
-@overload(_entry, jit_options=_IN_ORDER)
+@overload(_entry, jit_options={"fastmath": IN_ORDER})
 def _compiled_entry(product, degree):  # type: ignore[no-untyped-def]
     real, integer, n_terms = (np.float32, np.int32, 7) if product.bitwidth == 32 else (np.float64, np.int64, 13)
     fraction_bits, least_exponent = np.finfo(real).nmant, real(np.finfo(real).minexp // 2)
@@ -44,25 +40,15 @@ def _compiled_entry(product, degree):  # type: ignore[no-untyped-def]
     return entry
 
 
-@numba.njit(cache=True, nogil=True, **_IN_ORDER)
-def fill(left: Array, right: Array, degree: int, out: Array) -> None:
-    """Write the kernel of `left @ right` into `out`."""
-    np.dot(left, right, out)
-    for row in range(out.shape[0]):
-        for column in range(out.shape[1]):
-            out[row, column] = _entry(out[row, column], degree)
-
-
-@numba.njit(cache=True, nogil=True, **_ANY_ORDER)
-def add(left: Array, right: Array, degree: int, coefficients: Array, out: Array) -> None:
-    """Add the kernel of `left @ right`, times `coefficients`, to `out`."""
-    height = _TILE_ENTRIES // len(coefficients)
-    products = np.empty((height, len(coefficients)), left.dtype)
-    for start in range(0, len(left), height):
-        count = min(height, len(left) - start)
-        np.dot(left[start : start + count], right, products[:count])
+@jit
+def add(left: Array, right: Array, degree: int, coefficients: Array, entries: Array, out: Array) -> None:
+    """Add the kernel of `left @ right`, times `coefficients`, to `out`. Its rows pass through `entries` in turn."""
+    for start in range(0, len(left), len(entries)):
+        count = min(len(entries), len(left) - start)
+        np.dot(left[start : start + count], right, entries[:count])
         for row in range(count):
             total = left.dtype.type(0)
             for column in range(len(coefficients)):
-                total += coefficients[column] * _entry(products[row, column], degree)
+                entries[row, column] = _entry(entries[row, column], degree)
+                total += coefficients[column] * entries[row, column]
             out[start + row] += total

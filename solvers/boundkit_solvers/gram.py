@@ -19,7 +19,7 @@ EVERY = slice(None)
 _TILE_ENTRIES = 2**16
 _TILE_COLUMNS = 512
 _WIDEST_LIGHT = 128
-_FUSED_SQUARE = 400  # smaller blocks are not worth compiling for
+_FUSED_FROM = 4e5  # entries; fewer are not worth compiling for
 _LARGEST_FUSED_DEGREE = 7
 
 
@@ -89,12 +89,16 @@ class Gram:
     def square(self, points: Indices, rough: bool = False) -> Array:
         left, right = self._single if rough else (self._left, self._right)
         left, right = taken(left, points), self._transposed(taken(right, points))
-        if not (self.is_fused and len(points) > _FUSED_SQUARE and left.dtype == np.float32):
+        if not (self.is_fused and len(points) ** 2 >= _FUSED_FROM):
             return self._evaluate(left, right)
         from . import fused
 
-        out, parts = np.empty((len(points), len(points)), np.float32), tiles(len(points), _TILE_COLUMNS // 8)
-        in_parallel(lambda tile: fused.fill(left[tile], right, self._degree, out[tile]), parts, self.work(out.size))
+        out, unused = np.empty((len(points), len(points)), left.dtype), np.zeros(len(points), left.dtype)
+
+        def part(tile: slice) -> None:
+            fused.add(left[tile], right, self._degree, unused, out[tile], np.zeros(tile.stop - tile.start))
+
+        in_parallel(part, tiles(len(points), _TILE_COLUMNS // 8), self.work(out.size))
         return out
 
     def fill(self, rows: Indices, columns: Indices | slice, out: Array) -> Array:
@@ -125,19 +129,22 @@ class Gram:
         # Wide or sparse rows and users' functions have a cost per call, which larger tiles spread out.
         light = self.kernel.kind in ("poly", "rbf") and not sparse.issparse(left) and left.shape[1] <= _WIDEST_LIGHT
         width = min(right.shape[0], _TILE_COLUMNS if light else 4 * _TILE_COLUMNS)
-        height = _TILE_ENTRIES * (20 if not light else 4 if self.is_fused else 1) // width
+        n_entries = left.shape[0] * right.shape[0]
+        is_fused = self.is_fused and n_entries >= _FUSED_FROM
+        height = _TILE_ENTRIES * (20 if not light else 4 if is_fused else 1) // width
         sources = [(self._transposed(right[tile]), coefficients[tile]) for tile in tiles(right.shape[0], width)]
-        if self.is_fused:
+        if is_fused:
             from . import fused
 
         def add(tile: slice) -> None:
             for right_part, coefficient_part in sources:
-                if self.is_fused:
-                    fused.add(left[tile], right_part, self._degree, coefficient_part, result[tile])
+                if is_fused:
+                    entries = np.empty((height // 8, len(coefficient_part)), left.dtype)
+                    fused.add(left[tile], right_part, self._degree, coefficient_part, entries, result[tile])
                 else:
                     result[tile] += self._evaluate(left[tile], right_part) @ coefficient_part
 
-        in_parallel(add, tiles(left.shape[0], height), self.work(left.shape[0] * right.shape[0]))
+        in_parallel(add, tiles(left.shape[0], height), self.work(n_entries))
         return result
 
     def work(self, n_entries: int) -> float:

@@ -1,6 +1,6 @@
 """A round of SMO: pair steps, in single precision, within a block of the worst rows."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -17,24 +17,25 @@ _ROUND_WORK = 80_000  # the fixed cost of a round, in kernel entries
 
 
 class _Runner:
-    """Runs pair steps in NumPy until they have cost about as much as loading the compiled loop would."""
+    """Runs one solve's pair steps: in NumPy, until the process has taken enough to be worth loading the compiled loop.
 
-    steps_left = 6000
+    A solve under way holds out for longer, until its steps have cost about as much as that loading.
+    """
 
-    @classmethod
-    def choose(cls, n_rows: int) -> Callable[..., int]:
-        if n_rows < cls.steps_left:
-            return cls._interpreted
+    taken = 0.0
+
+    def __init__(self, n_rows: int) -> None:
+        self._limit = 14_000 if _Runner.taken + n_rows < 5000 else 0
+
+    def __call__(self, *arguments: Any) -> int:
+        if _Runner.taken < self._limit:
+            steps = pair_steps(*arguments)
+            _Runner.taken += steps
+            return steps
         from . import compiled
 
-        cls.steps_left = 0
-        return compiled.pair_steps
-
-    @classmethod
-    def _interpreted(cls, *arguments: object) -> int:
-        steps = pair_steps(*arguments)  # type: ignore[arg-type]
-        cls.steps_left -= steps
-        return steps
+        _Runner.taken = np.inf
+        return compiled.pair_steps(*arguments)
 
 
 class PairRounds:
@@ -43,6 +44,7 @@ class PairRounds:
     def __init__(self, gram: Entries, point: Indices) -> None:
         self._gram, self._point, self._count = gram, point, 0
         self.block_size = min(max(int(5 * len(point) ** 0.5), SMALLEST_BLOCK), _LARGEST_BLOCK)
+        self._run = _Runner(len(point))
         self._last_kernel: tuple[Indices, Array, float] | None = None
 
     def move(self, active: ActiveRows, wanted_gap: float) -> Move:
@@ -63,7 +65,7 @@ class PairRounds:
         # In units of the excess and of the kernel's size, float32 suits every scale of problem.
         unit = float(np.abs(excess).max()) or 1.0
         change, middles = np.zeros(len(kernel)), np.zeros(len(present))
-        steps = _Runner.choose(len(self._point))(
+        steps = self._run(
             kernel, (excess / unit).astype(np.float32), rooms, ends if present.all() else ends[[0, -1]], unit / scale,
             cut, int(max(6 * len(kernel), face_work(len(active.free)) / step_work)),
             np.empty((3, len(kernel)), np.float32), change, middles[present.argmax() :],

@@ -15,7 +15,7 @@ from .kernels import Kernel
 from .principal import Principal
 
 LARGEST_DIMENSION = 6000  # of a Newton system
-_COMPILED_FROM = 3000  # points
+_COMPILED_FROM = 4000  # points
 _WHOLE_BELOW = 400  # points
 _EXPANDED_BELOW = 150_000  # entries, which then stay in cache
 _WIDE = 80  # columns from which kernel entries are worth keeping

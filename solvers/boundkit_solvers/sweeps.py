@@ -7,9 +7,9 @@ import numpy as np
 from numba.extending import overload
 
 from .arrays import Array, Indices
+from .jit import jit
 
 TARGET, LOWER, UPPER, CURVATURE, VALUE = range(5)  # the columns of a row's record, which share a cache line
-_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nnan"}, "error_model": "numpy"}
 
 
 def _span(matrix: Any, point: Any) -> Any:
@@ -35,7 +35,7 @@ def _compiled_entry(matrix, point, place):  # type: ignore[no-untyped-def]
     return lambda matrix, point, place: (np.uint32(matrix[1][place]), matrix[2][place])
 
 
-@numba.njit(cache=True, nogil=True, **_OPTIONS)
+@jit
 def sweep(
     matrix: Any, n_points: int, records: Array, group: Indices, order: Indices, bar: float, stiffness: float,
     weights: Array, offsets: Array, balance: Array, seed: int,

@@ -88,7 +88,7 @@ def test_reported_gap_is_the_true_gap(form, kernel, n):
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("kernel", [Kernel("poly", 4, 0.05, 1), Kernel("rbf", gamma=0.1)], ids=str)
 def test_compiled_kernel_tiles_give_the_true_gap(form, kernel):
-    X, y, target = sample(3100, 12)
+    X, y, target = sample(4100, 12)
     problem = FORMS[form](y, target, 1.0)
     solution = solve(problem, X, kernel)
     assert solution.engine == "smo" and solution.converged
@@ -255,7 +255,18 @@ assert np.array_equal(first.multipliers, fit().multipliers)
     subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
 
 
-@pytest.mark.parametrize("kernel", [Kernel("poly", 3, 0.1, 1), Kernel("rbf", gamma=0.1)], ids=str)
+def test_loops_compile_where_no_cache_can_be_written(monkeypatch):
+    from numba.core.caching import CacheImpl
+
+    from boundkit_solvers.jit import jit
+
+    monkeypatch.setattr(CacheImpl, "_locator_classes", [])
+    assert jit(lambda value: 2 * value)(21) == 42
+
+
+@pytest.mark.parametrize(
+    "kernel", [Kernel("poly", 3, 0.1, 1), Kernel("poly", 4, 0.1, 1), Kernel("rbf", gamma=0.1)], ids=str
+)
 def test_the_answer_is_the_same_for_any_thread_count(kernel):
     X, y, _ = sample(6000, 8)
     answers = []

@@ -36,13 +36,15 @@ def check(entries, matrix, precision=1e-13):
 
 @pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize("kernel", POLYNOMIALS + EXPONENTIALS, ids=str)
-def test_computed_entries(kernel, compiled):
+def test_computed_entries(monkeypatch, kernel, compiled):
+    monkeypatch.setattr("boundkit_solvers.gram._FUSED_FROM", 0)
     gram = Gram(kernel, X, X, compiled)
     assert gram.is_fused == (compiled and kernel.degree < 8)
     check(gram, defined(kernel), 1e-13 * max(kernel.gamma, 1))
 
 
-def test_the_compiled_exponential_keeps_its_digits_far_into_the_tail():
+def test_the_compiled_exponential_keeps_its_digits_far_into_the_tail(monkeypatch):
+    monkeypatch.setattr("boundkit_solvers.gram._FUSED_FROM", 0)
     line = np.linspace(-9, 9, 4001)[:, None]
     column = Gram(Kernel("rbf"), line, line, compiled=True).apply(EVERY, np.array([0]), np.ones(1))
     assert column == pytest.approx(np.exp(-((line[:, 0] + 9) ** 2)), rel=3e-13, abs=0)

@@ -1,0 +1,18 @@
+"""How loops are compiled. Importing this module loads numba, which is slow, so only large or repeated work does."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numba
+
+IN_ORDER = {"contract", "nnan", "nsz"}  # liberties with rounding; the second set also lets sums vectorise
+ANY_ORDER = IN_ORDER | {"reassoc"}
+
+
+def jit(function: Callable[..., Any], liberties: set[str] | bool = ANY_ORDER) -> Any:
+    compiler = partial(numba.njit, function, nogil=True, error_model="numpy", fastmath=liberties)
+    try:
+        return compiler(cache=True)
+    except RuntimeError:  # no directory can be written to
+        return compiler()
