@@ -162,7 +162,7 @@ def _optimum(problem: HingeProblem, features: Any, twin: Twin, lengths: Array, d
     size, squared_norm = float(np.abs(coef) @ lengths[used]), max(float(coef @ scores[used]), 0.0)
     weights = features[used].T @ coef if twin.kernel.kind == "linear" else None
     # A score in explicit features is as large as |w| allows, and one from a kernel as large as its terms allow.
-    reach = size if weights is None else solution.norm
+    reach = size if weights is None or solution.weights is None else solution.norm
     terms = problem.spread(lengths) * reach + np.abs(problem.target) + np.abs(solution.offsets).sum()
     gap = max(solution.duality_gap, 0) + rounding_allowance(len(scores), size * reach + float(problem.weight @ terms))
     return Optimum(scores, math.sqrt(2 * gap), squared_norm, size, float(coef @ deployed[used]), weights)
