@@ -10,7 +10,7 @@ from sklearn import datasets, svm
 
 import boundkit as bk
 from benchmarks import peers
-from benchmarks.data import Array, keel, standardised
+from benchmarks.data import Array, keel, keel_classes, standardised
 from benchmarks.timing import Contender
 from boundkit_solvers import Kernel, classification, nu_classification, nu_regression
 from boundkit_solvers.arrays import fits
@@ -165,11 +165,13 @@ CASES = [
         "banana, degree 4, C=100": lambda: hinge(real("banana", 2000), 4, 100),
         "magic, degree 3, C=1": lambda: hinge(real("magic", 2000), 3, 1),
         "spambase, degree 2, C=1": lambda: hinge(real("spambase", 2000), 2, 1),
+        "magic, degree 2, C=1": lambda: hinge(real("magic", 2000), 2, 1),
         "phoneme, degree 3, C=1": lambda: hinge(real("phoneme", 2000), 3, 1),
     }),
     *regime("Small C", 2, {
         "ring 7,400, degree 2, C=0.01": lambda: hinge(real("ring"), 2, 0.01),
         "twonorm 7,400, degree 2, C=1": lambda: hinge(real("twonorm"), 2, 1),
+        "twonorm 7,400, degree 1, C=0.1": lambda: hinge(real("twonorm"), 1, 0.1),
         "magic 19,020, degree 2, C=1": lambda: hinge(real("magic"), 2, 1),
     }),
     *regime("Small C, large", 5, {
@@ -186,6 +188,7 @@ CASES = [
         "phoneme 5,404, C=1": lambda: hinge(real("phoneme"), "rbf", 1),
         "phoneme 5,404, C=100": lambda: hinge(real("phoneme"), "rbf", 100),
         "spambase 4,597, C=10": lambda: hinge(real("spambase"), "rbf", 10),
+        "optdigits 5,620, C=1": lambda: hinge(real("optdigits"), "rbf", 1),
         "magic 19,020, C=1": lambda: hinge(real("magic"), "rbf", 1),
         "magic 19,020, C=100": lambda: hinge(real("magic"), "rbf", 100),
         "magic 19,020, nu=0.35": lambda: beta_svc(real("magic"), "rbf", 0.35),
@@ -208,6 +211,8 @@ CASES = [
         "Gaussian 5,000 x 1,000, RBF": lambda: hinge(gaussian(5000, 1000), "rbf", 1),
         "sparse 10,000 x 50,000, linear": lambda: hinge(documents(10_000, 50_000), "linear", 1),
         "digits 1,797, 10 classes, RBF": lambda: several_classes(datasets.load_digits(return_X_y=True), "rbf"),
+        "optdigits 5,620, 10 classes, degree 3": lambda: several_classes(keel_classes("optdigits"), 3),
+        "letter 20,000, 26 classes, RBF": lambda: several_classes(keel_classes("letter"), "rbf"),
         "wisconsin drawn 20,000 times, RBF": lambda: hinge(repeated(real("wisconsin"), 20_000), "rbf", 1),
         "separable 20,000 x 5, degree 3, C=1,000": lambda: hinge(gaussian(20_000, 5, noise=0), 3, 1000),
         "pima 768 unscaled, linear": lambda: hinge(real("pima", scale=False), "linear", 1),

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +59,7 @@ def machine_limits() -> tuple[float, float, float]:
 
 def main() -> None:
     print("| First fit in a fresh process | No compiler cache, s | With the cache, s | Warm, s |\n|---|---|---|---|")
-    for kernel, n in [("poly", 200), ("rbf", 200), ("rbf", 2000), ("rbf", 10_000)]:
+    for kernel, n in product(("poly", "rbf"), (200, 2000, 10_000)):
         with tempfile.TemporaryDirectory() as cache:
             times = [fit_apart(kernel, 3, n, warm, NUMBA_CACHE_DIR=cache)[0] for warm in (False, False, True)]
         print(f"| {kernel}, n = {n:,} | " + " | ".join(f"{seconds:.3g}" for seconds in times) + " |", flush=True)

@@ -6,11 +6,7 @@ synthetic data; no choice was made from results on UNSEEN.
 
 from dataclasses import dataclass
 
-import numpy as np
-import pandas as pd
-from keel_ds import load_data
-
-from benchmarks.data import Array
+from benchmarks.data import Array, keel
 
 
 @dataclass(frozen=True)
@@ -23,11 +19,8 @@ class Task:
 
     def load(self) -> tuple[Array, Array]:
         """Features, with categories as indicator columns, and labels of -1 and 1."""
-        kind = "imbalanced" if self.source == "page-blocks0" else "balanced"
-        table = load_data(self.source, type_data=kind, raw=True)
-        names, codes = np.unique(table.iloc[:, -1].astype(str).str.strip(), return_inverse=True)
-        X = pd.get_dummies(table.iloc[:, :-1], drop_first=True).to_numpy(dtype=float)
-        return X[:, : self.columns], np.where(codes < len(names) // 2, -1.0, 1.0)
+        X, y = keel(self.source, "imbalanced" if self.source == "page-blocks0" else "balanced")
+        return X[:, : self.columns], y
 
 
 DESIGN = {

@@ -58,7 +58,7 @@ def main() -> None:
     parser.add_argument("--limit", type=float, default=60, help="seconds allowed to each run of a peer")
     parser.add_argument("--write", type=Path, help="a page whose table of solver timings is to be replaced")
     options = parser.parse_args()
-    bk.HingeSVC(kernel="rbf").fit(*gaussian(8000, 5))  # loads the compiled loop; benchmarks.growth times cold starts
+    bk.HingeSVC(kernel="rbf").fit(*gaussian(8000, 5))  # loads the compiler; benchmarks.growth times cold starts
     lines = [HEADER]
     print(HEADER)
     for case in CASES:
