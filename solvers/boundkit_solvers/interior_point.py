@@ -12,6 +12,7 @@ _PATIENCE = 6
 _LIMP = 0.1  # total stiffness that may be left out, where the penalty gives 1
 _STIFF = 3e6  # total stiffness up to which single precision will do
 _TO_BOUNDARY = 0.995
+_ROUNDING = 4e-15
 _SIDES = np.array([[1.0], [-1.0]])
 
 
@@ -139,9 +140,12 @@ def _polish(
     free = lasting[0] & lasting[1]
     multipliers = problem.weight * np.where(free, shares[0], lasting[0])
     stiffness = curvature * free
+    # At large C a residual of rounding is dear on one side of the margin, so aim just to the other.
+    target = problem.target.copy()
+    target[free] += _ROUNDING * (0.5 - shares[0, free]) * (np.abs(problem.A[free]) @ np.abs(z))
     for sweep in range(4):
         # The stiffness magnifies rounding in the residuals, so the last sweeps only balance the multipliers.
-        pull = stiffness * (problem.target - problem.A @ z) if sweep < 3 else 0.0
+        pull = stiffness * (target - problem.A @ z) if sweep < 3 else 0.0
         step = solve(problem.dual_residual(z, multipliers + pull))
         z, multipliers = z + step, multipliers + pull - stiffness * (problem.A @ step)
     multipliers = np.clip(multipliers, 0, problem.weight)

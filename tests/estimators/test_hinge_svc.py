@@ -150,6 +150,17 @@ def test_infinite_c_on_separable_data_is_the_hard_margin(kernel):
     assert set(ours.support_) == set(theirs.support_)
 
 
+@pytest.mark.parametrize("kernel", ["linear", "poly"])
+def test_at_huge_c_only_rows_on_the_margin_are_support_vectors(kernel):
+    for seed in range(20):
+        X = np.random.default_rng(seed).normal(size=(150, 3))
+        y = np.sign(X[:, 0])
+        X[:, 0] += 2 * y
+        X *= 10
+        model = bk.HingeSVC(1e9, kernel=kernel).fit(X, y)
+        assert (y * model.decision_function(X))[model.support_] == pytest.approx(1, abs=1e-6)
+
+
 def test_works_in_a_search_with_frames_and_pickles(overlapping):
     X, y = overlapping
     frame, labels = pd.DataFrame(X, columns=["a", "b"]), pd.Series(np.where(y, "yes", "no"), dtype="category")
