@@ -20,6 +20,7 @@ from boundkit.certificates.twin import Twin, build_twin, relative_tolerance
 from boundkit.rounding import format_number
 from boundkit.theory.tails import compression_bound
 from boundkit_solvers import HingeProblem, SolverStatus, solve
+from boundkit_solvers.solution import assess_explicit
 
 MAX_ROWS = 30_000
 MAX_WIDENING = 0.25  # of a regressor's own tube
@@ -161,8 +162,10 @@ def _optimum(problem: HingeProblem, features: Any, twin: Twin, lengths: Array, d
     scores = twin.kernel.apply(features, features[used], coef)
     size, squared_norm = float(np.abs(coef) @ lengths[used]), max(float(coef @ scores[used]), 0.0)
     weights = features[used].T @ coef if twin.kernel.kind == "linear" else None
+    if weights is not None and solution.weights is None:
+        solution = assess_explicit(problem, twin.kernel.explicit(features), weights, solution.multipliers, 0.0)
     # A score in explicit features is as large as |w| allows, and one from a kernel as large as its terms allow.
-    reach = size if weights is None or solution.weights is None else solution.norm
+    reach = size if weights is None else solution.norm
     terms = problem.spread(lengths) * reach + np.abs(problem.target) + np.abs(solution.offsets).sum()
     gap = max(solution.duality_gap, 0) + rounding_allowance(len(scores), size * reach + float(problem.weight @ terms))
     return Optimum(scores, math.sqrt(2 * gap), squared_norm, size, float(coef @ deployed[used]), weights)

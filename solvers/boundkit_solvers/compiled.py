@@ -1,11 +1,9 @@
 """`pair_steps` compiled by numba. Importing this module loads numba."""
 
-import numba
 import numpy as np
-from numba.extending import overload
 
 from . import pair_steps as source
-from .jit import jit
+from .jit import jit, overload, register_jitable
 
 
 @overload(source.lanes)
@@ -22,5 +20,5 @@ def _leader(best, values, lane):  # type: ignore[no-untyped-def]
     return scalar
 
 
-_key = numba.extending.register_jitable(source.key)
+_key = register_jitable(source.key)
 pair_steps = jit(source.pair_steps, liberties=False)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
 from scipy import sparse
 
 from .arrays import Array, Matrix, TooLargeError, fits
@@ -54,7 +53,7 @@ def solve_in(space: Space, problem: HingeProblem, tol: float, start: WarmStart |
 
 def _attempts(space: Space, problem: HingeProblem, tol: float, start: WarmStart | None) -> Iterator[Solution]:
     """Answers by each route that applies, from the one likely to be fastest to the most robust."""
-    floor = negligible_objective(problem, np.abs(space.diagonal), explicit=False)
+    diagonal = space.diagonal  # refuses a kernel too large to solve with
     # Explicit polynomial features leave the constant to the offset, so they need one.
     has_features = len(problem.totals) > 0 or space.kernel.kind == "linear"
     explicit = space.is_explicit and has_features
@@ -71,13 +70,13 @@ def _attempts(space: Space, problem: HingeProblem, tol: float, start: WarmStart 
         from .coordinate import rough_shares
 
         if (near := rough_shares(problem, space.explicit, tol, shares)) is not None:
-            yield Smo(problem, space.working_gram, floor, near).run(tol, newton_cost)
+            yield Smo(problem, space.working_gram, diagonal, near).run(tol, newton_cost)
     if not explicit:
-        yield from _kernel_attempts(space, problem, floor, tol, shares)
+        yield from _kernel_attempts(space, problem, tol, shares)
     elif prefers_newton:
         yield solve_newton(problem, space.explicit, tol, weights)
     else:
-        solution = Smo(problem, space.working_gram, floor, shares).run(tol, newton_cost)
+        solution = Smo(problem, space.working_gram, diagonal, shares).run(tol, newton_cost)
         yield solution if solution.converged else solve_newton(problem, space.explicit, tol)
     if len(problem.totals) and space.dimension <= 10**5 and fits(space.n_points, 6 * space.dimension):
         # Far from the origin, monomials are nearly collinear. Centring and rotating them leaves the problem the same.
@@ -102,9 +101,7 @@ def _suits_coordinates(problem: HingeProblem, space: Space) -> bool:
     )
 
 
-def _kernel_attempts(
-    space: Space, problem: HingeProblem, floor: float, tol: float, shares: Array | None
-) -> Iterator[Solution]:
+def _kernel_attempts(space: Space, problem: HingeProblem, tol: float, shares: Array | None) -> Iterator[Solution]:
     """SMO, with a growing budget. It is slowest where the kernel has low rank, and there a factor is cheap."""
     if space.n_points > _MOST_KERNEL_POINTS:
         raise TooLargeError(
@@ -112,21 +109,20 @@ def _kernel_attempts(
             f"many features to expand. The limit is {_MOST_KERNEL_POINTS:,} rows. Use a sample of them, or a linear or "
             f"polynomial kernel with at most {LARGEST_DIMENSION:,} coefficients."
         )
-    smo, budget, rank = Smo(problem, space.working_gram, floor, shares), 6 * _smo_work(problem.n_rows), 0
+    smo, budget, rank = Smo(problem, space.working_gram, space.diagonal, shares), 6 * _smo_work(problem.n_rows), 0
     while rank < min(space.n_points, space.rank_limit):
         yield smo.run(tol, budget)
         rank = min(int(budget ** (1 / 3) * 0.7), space.rank_limit)  # a solve on this many features costs the budget
         if factor := space.factor(1e-14, rank):
-            yield from _solve_factored(space, problem, factor, floor, tol)
+            yield from _solve_factored(space, problem, factor, tol)
             return
         budget *= 6
     yield smo.run(tol, budget)
 
 
-def _solve_factored(
-    space: Space, problem: HingeProblem, factor: GramFactor, floor: float, tol: float
-) -> Iterator[Solution]:
+def _solve_factored(space: Space, problem: HingeProblem, factor: GramFactor, tol: float) -> Iterator[Solution]:
     """The Newton engine on the factored Gram matrix, judged with the true kernel."""
+    floor = negligible_objective(problem, space.diagonal, explicit=False)
     factored = solve_newton(problem, MatrixFeatures(factor.features), tol / 4)
     yield assess(problem, factored.multipliers, space.apply(factored.coefficients), floor, tol, "newton")
     # At very large C the multipliers' own sum loses too many digits, and w is better expanded on the pivots.

@@ -7,10 +7,9 @@ from math import factorial, log
 from typing import Any
 
 import numpy as np
-from numba.extending import overload
 
 from .arrays import Array
-from .jit import IN_ORDER, jit
+from .jit import IN_ORDER, jit, overload
 
 
 def _entry(product: float, degree: int) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
@@ -21,6 +22,7 @@ _TILE_COLUMNS = 512
 _WIDEST_LIGHT = 128
 _FUSED_FROM = 4e5  # entries; fewer are not worth compiling for
 _LARGEST_FUSED_DEGREE = 7
+_FAR = 1000  # gamma times a squared distance from the centre
 
 
 class Entries(Protocol):
@@ -47,6 +49,7 @@ class Gram:
     def __init__(self, kernel: Kernel, A: Matrix, B: Matrix, compiled: bool = False) -> None:
         self.kernel, self._values = kernel, A
         self._left, self._right = A, B
+        self._far: Callable[[Matrix, Matrix], Array] | None = None
         self._largest_argument = np.inf  # known only for dense rows of a power or an exponential, against themselves
         is_dense = not (sparse.issparse(A) or sparse.issparse(B))
         if kernel.kind == "precomputed":
@@ -63,9 +66,17 @@ class Gram:
                 A, B = [A - centre] * 2 if A is B else (A - centre, B - centre)
             right_term = -kernel.gamma * squared_norms(B)
             left_term = right_term if A is B else -kernel.gamma * squared_norms(A)
-            self._left, self._right = _extended(A, 2 * kernel.gamma, left_term, 1.0), _extended(B, 1.0, 1.0, right_term)
-            if is_dense and A is B:
-                self._largest_argument = -right_term.min()
+            # Nearer the centre than this, a product loses no more digits than a sum over the rows does.
+            limit = _FAR + B.shape[0]
+            if -right_term.min(initial=0) > limit and -left_term.min(initial=0) > limit:
+                from .far_rbf import FarRbf
+
+                self._far = FarRbf(kernel.gamma, limit / kernel.gamma, self._left, self._right)
+            else:
+                self._left = _extended(A, 2 * kernel.gamma, left_term, 1.0)
+                self._right = _extended(B, 1.0, 1.0, right_term)
+                if is_dense and A is B:
+                    self._largest_argument = -right_term.min()
         self._degree = kernel.degree if kernel.kind == "poly" else 0
         self.is_fused = (
             compiled
@@ -154,7 +165,7 @@ class Gram:
         return n_entries * ((0.2 if self.is_fused else 0.8) + self._left.shape[1] / 80)
 
     def _transposed(self, right: Matrix) -> Matrix:
-        if self.kernel.kind == "precomputed" or callable(self.kernel.kind):
+        if self.kernel.kind == "precomputed" or callable(self.kernel.kind) or self._far:
             return right
         if sparse.issparse(right):
             return right.T.tocsr()
@@ -162,6 +173,8 @@ class Gram:
 
     def _evaluate(self, left: Matrix, right: Matrix) -> Array:
         kind = self.kernel.kind
+        if self._far:
+            return self._far(left, right)
         if callable(kind):
             return _checked(kind(left, right), (left.shape[0], right.shape[0]))
         if kind == "precomputed":

@@ -4,7 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+# Threads that enter numba by different modules break each other's import, so the others get it from here.
 import numba
+from numba.core.types import Array as CompiledArray
+from numba.extending import overload, register_jitable
+
+__all__ = ["IN_ORDER", "CompiledArray", "jit", "overload", "register_jitable"]
 
 IN_ORDER = {"contract", "nnan", "nsz"}  # liberties with rounding; the second set also lets sums vectorise
 ANY_ORDER = IN_ORDER | {"reassoc"}

@@ -8,9 +8,10 @@ from .face import face_move, face_work
 from .gram import EVERY, Entries
 from .pair_rounds import SMALLEST_BLOCK, PairRounds
 from .problem import HingeProblem
-from .solution import Solution, SolverStatus, assess
+from .solution import Solution, SolverStatus, assess, negligible_objective
 
 _LARGEST_FACE = 4000
+_MOST_SUMMED = 4.0
 _ROUGH_GAP = 3e-3  # where a descent from afar stops to take back the rows that it set aside
 
 
@@ -20,13 +21,15 @@ class Smo:
     Each cycle improves the multipliers, and then judges them on all the rows.
     """
 
-    def __init__(self, problem: HingeProblem, gram: Entries, floor: float, shares: Array | None = None) -> None:
-        self._problem, self._gram, self._floor, self._is_cold = problem, gram, floor, shares is None
+    def __init__(self, problem: HingeProblem, gram: Entries, diagonal: Array, shares: Array | None = None) -> None:
+        self._problem, self._gram, self._is_cold = problem, gram, shares is None
+        self._floor, self._lengths = negligible_objective(problem, diagonal, explicit=False), np.sqrt(np.abs(diagonal))
         self._point = np.arange(problem.n_rows) % problem.n_points
         self._pairs = PairRounds(gram, self._point)
         self._work, self._pair_work, self._cycles = 0.0, 0.0, 0
         self._multipliers = problem.sign * self._cold_values() if shares is None else shares * problem.weight
-        self._known = np.zeros(problem.n_points), np.zeros(problem.n_points)  # coefficients, and their exact scores
+        # Coefficients, their exact scores, and the size of all the terms that were added up to get those.
+        self._known = np.zeros(problem.n_points), np.zeros(problem.n_points), 0.0
 
     def run(self, tol: float, work_limit: float) -> Solution:
         is_large = self._problem.n_points > 1.5 * SMALLEST_BLOCK
@@ -57,11 +60,15 @@ class Smo:
     def _judge(self, tol: float, rough: bool) -> Solution:
         problem = self._problem
         self._multipliers = problem.feasible(self._multipliers)
-        coefficients, scores = self._known
+        coefficients, scores, summed = self._known
         current = problem.gather(problem.sign * self._multipliers)
-        scores = scores + self._effect(EVERY, self._point, current - coefficients, rough)
+        change, size = current - coefficients, float(np.abs(current) @ self._lengths)
+        summed += float(np.abs(change) @ self._lengths)
+        if summed > _MOST_SUMMED * size:  # the rounding of larger coefficients would stay in the scores, and so the gap
+            change, scores, summed = current, np.zeros(problem.n_points), size
+        scores = scores + self._effect(EVERY, self._point, change, rough)
         if not rough:
-            self._known = current, scores
+            self._known = current, scores, summed
         return assess(problem, self._multipliers, scores, self._floor, tol, "smo")
 
     def _effect(self, points: Indices | slice, sources: Indices, change: Array, rough: bool) -> Array:

@@ -74,7 +74,7 @@ def negligible_objective(problem: HingeProblem, squared_norms: Array, explicit: 
     if problem.is_homogeneous:
         # A kernel expansion gives only the square of the norm, and so resolves fewer of its digits.
         resolution = 1e-12 if explicit else 1e-8
-        return (resolution * float(problem.gather(problem.weight) @ np.sqrt(squared_norms))) ** 2
+        return (resolution * float(problem.gather(problem.weight) @ np.sqrt(np.abs(squared_norms)))) ** 2
     return 0.0
 
 

@@ -2,12 +2,10 @@
 
 from typing import Any
 
-import numba
 import numpy as np
-from numba.extending import overload
 
 from .arrays import Array, Indices
-from .jit import jit
+from .jit import CompiledArray, jit, overload
 
 TARGET, LOWER, UPPER, CURVATURE, VALUE = range(5)  # the columns of a row's record, which share a cache line
 
@@ -23,14 +21,14 @@ def _entry(matrix: Any, point: Any, place: int) -> Any:
 @overload(_span)
 def _compiled_span(matrix, point):  # type: ignore[no-untyped-def]
     # Unsigned places need no check for negative indexing, which would stop the loops from vectorising.
-    if isinstance(matrix, numba.types.Array):
+    if isinstance(matrix, CompiledArray):
         return lambda matrix, point: range(np.uint64(0), np.uint64(matrix.shape[1]))
     return lambda matrix, point: range(np.uint64(matrix[0][point]), np.uint64(matrix[0][point + 1]))
 
 
 @overload(_entry)
 def _compiled_entry(matrix, point, place):  # type: ignore[no-untyped-def]
-    if isinstance(matrix, numba.types.Array):
+    if isinstance(matrix, CompiledArray):
         return lambda matrix, point, place: (place, matrix[point, place])
     return lambda matrix, point, place: (np.uint32(matrix[1][place]), matrix[2][place])
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, NuSVC, NuSVR
 
 import boundkit as bk
-from boundkit.certificates import anchored, pac_bayes, prices
+from boundkit.certificates import anchored, compression, pac_bayes, prices
 from boundkit.certificates.inputs import Options, Sample
 from boundkit.certificates.prices import Bill
 from boundkit.certificates.summary import summarise
@@ -148,6 +148,27 @@ def test_compression_covers_the_exact_tube_risk(line):
         residual = stats.norm(-model.intercept_[0], math.hypot(0.3, np.linalg.norm(model.coef_[0] - [1, 0, 0])))
         risk = residual.sf(certificate.threshold) + residual.cdf(-certificate.threshold)
         assert risk < certificate.risk < risk + 0.15
+
+
+def compression_of(model, X, y):
+    return compression.bound(summary_of(model, X, y), math.log(0.05)).value
+
+
+def test_compression_is_the_same_however_far_apart_unrelated_clusters_lie(clouds):
+    X, y = clouds(600, gap=5.0)
+    side = np.arange(600) % 2 - 0.5
+    near, *far = (
+        compression_of(bk.HingeSVC(kernel="rbf", gamma=0.1), np.c_[X, distance * side], y)
+        for distance in (100, 3e6, 3e7, 1e10)
+    )
+    assert far == [near] * 3
+
+
+def test_compression_is_as_tight_whichever_engine_solves_a_linear_problem(monkeypatch, clouds):
+    X, y = clouds(6000, width=100)
+    by_coordinates = compression_of(bk.HingeSVC(1e-3, kernel="linear"), X + 5, y)
+    monkeypatch.setattr("boundkit_solvers.dispatch._suits_coordinates", lambda problem, space: False)
+    assert by_coordinates == pytest.approx(compression_of(bk.HingeSVC(1e-3, kernel="linear"), X + 5, y), rel=0.005)
 
 
 def test_a_rare_feature_that_was_scaled_beforehand_gets_a_design_row(clouds):

@@ -109,19 +109,32 @@ def test_small_c_starts_from_coordinate_descent_and_falls_back_to_newton(monkeyp
     assert solution.objective == pytest.approx(solve_newton(problem, kernel.explicit(X), 1e-9).objective, rel=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_scores_keep_no_rounding_from_the_large_coefficients_of_a_start(seed):
+    X, _, target = sample(30, 20, seed)
+    X[:2] *= 40
+    kernel = Kernel("poly", 4, 0.05, 1)
+    space = Space(X, kernel)
+    solution = Smo(nu_regression(target, 1.0, 0.5), space.working_gram, space.diagonal).run(1e-9, 1e8)
+    gram, lengths = reference_gram(kernel, X), np.sqrt(space.diagonal)
+    error = np.abs(solution.scores - gram @ solution.coefficients)
+    assert (error <= 1e-14 * lengths * (np.abs(solution.coefficients) @ lengths)).all()
+
+
 def test_newton_steps_finish_what_pair_steps_only_creep_towards(monkeypatch):
     X, y, _ = sample(1500, 3)
-    problem, gram = classification(y, 1000.0), Space(X, Kernel("rbf", gamma=0.5)).gram
-    assert Smo(problem, gram, 0).run(1e-9, 5e7).converged
+    problem, gram, ones = classification(y, 1000.0), Space(X, Kernel("rbf", gamma=0.5)).gram, np.ones(1500)
+    assert Smo(problem, gram, ones).run(1e-9, 5e7).converged
     monkeypatch.setattr("boundkit_solvers.smo._LARGEST_FACE", 0)
-    assert not Smo(problem, gram, 0).run(1e-9, 5e7).converged
+    assert not Smo(problem, gram, ones).run(1e-9, 5e7).converged
 
 
 @pytest.mark.parametrize("form", ["c", "nu", "tube", "nu tube"])
 def test_the_two_engines_agree_through_sampling_and_screening(form):
     X, y, target = sample(6000, 3)
     space, problem = Space(X, Kernel("poly", 2, 0.3, 1)), FORMS[form](y, target, 0.05)
-    newton, smo = solve_newton(problem, space.explicit, 1e-6), Smo(problem, space.gram, 0).run(1e-6, np.inf)
+    newton = solve_newton(problem, space.explicit, 1e-6)
+    smo = Smo(problem, space.gram, space.diagonal).run(1e-6, np.inf)
     assert newton.objective == pytest.approx(smo.objective, rel=1e-6)
     assert np.count_nonzero((newton.multipliers > 0) != (smo.multipliers > 0)) <= 10
 
@@ -140,7 +153,7 @@ def test_other_forms_agree_with_scikit_learn():
 
 def test_a_stopped_solve_says_so_and_resumes():
     X, y, _ = sample(1500, 4)
-    smo = Smo(classification(y, 100.0), Space(X, Kernel("rbf", gamma=0.3)).gram, 0)
+    smo = Smo(classification(y, 100.0), Space(X, Kernel("rbf", gamma=0.3)).gram, np.ones(1500))
     stopped = smo.run(1e-6, 1)
     assert (
         stopped.status is SolverStatus.STEP_LIMIT and stopped.relative_gap > 1e-3 and "lower C" in stopped.status.remedy
@@ -253,6 +266,17 @@ while "numba" not in sys.modules:
 assert np.array_equal(first.multipliers, fit().multipliers)
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
+
+
+def test_threads_may_load_different_compiled_loops_at_once():
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+import boundkit_solvers
+list(ThreadPoolExecutor(3).map(import_module, [f"boundkit_solvers.{name}" for name in ("compiled", "fused", "sweeps")]))
+"""
+    for _ in range(3):
+        subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
 
 
 def test_loops_compile_where_no_cache_can_be_written(monkeypatch):

@@ -1,7 +1,10 @@
 """Every form of a kernel matrix against the kernel's definition."""
 
+from itertools import product
+
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from boundkit_solvers import Kernel, cached_gram
@@ -14,7 +17,7 @@ POLYNOMIALS = [Kernel("poly", degree, 0.2, 0.7) for degree in range(1, 9)]
 EXPONENTIALS = [Kernel("rbf", gamma=gamma) for gamma in (1e-3, 0.3, 20, 1e4)]
 
 
-def defined(kernel):
+def defined(kernel, X=X):
     if kernel.kind == "rbf":
         return np.exp(-kernel.gamma * cdist(X, X, "sqeuclidean"))
     return (kernel.gamma * X @ X.T + kernel.coef0) ** kernel.degree
@@ -39,8 +42,18 @@ def check(entries, matrix, precision=1e-13):
 def test_computed_entries(monkeypatch, kernel, compiled):
     monkeypatch.setattr("boundkit_solvers.gram._FUSED_FROM", 0)
     gram = Gram(kernel, X, X, compiled)
-    assert gram.is_fused == (compiled and kernel.degree < 8)
-    check(gram, defined(kernel), 1e-13 * max(kernel.gamma, 1))
+    assert gram.is_fused == (compiled and kernel.degree < 8 and kernel.gamma < 100)
+    check(gram, defined(kernel), 1e-13 * np.clip(kernel.gamma, 1, 20))
+
+
+@pytest.mark.parametrize("forms", list(product([np.asarray, sparse.csr_matrix], repeat=2)))
+@pytest.mark.parametrize("n_clusters", [2, 100])
+@pytest.mark.parametrize("spacing", [100, 1e9])
+def test_rbf_entries_keep_their_digits_far_from_the_centre(forms, n_clusters, spacing):
+    rows = X.copy()
+    rows[:, 0] += 3 * spacing * (np.arange(len(X)) % n_clusters)
+    kernel = Kernel("rbf", gamma=0.3)
+    check(Gram(kernel, forms[0](rows), forms[1](rows), compiled=True), defined(kernel, rows), 2e-12)
 
 
 def test_the_compiled_exponential_keeps_its_digits_far_into_the_tail(monkeypatch):
