@@ -60,16 +60,16 @@ def repeated(data: Data, n: int) -> Data:
     return data[0][rows], data[1][rows]
 
 
-def settings(X: Any, degree: int | str) -> tuple[dict[str, Any], Kernel]:
-    """The kernel (1 + x.z / d)^degree, or the named one with gamma = 1 / d."""
+def settings(X: Any, degree: int | str, gamma: float | None = None) -> tuple[dict[str, Any], Kernel]:
+    """The kernel (1 + gamma x.z)^degree, or the named one. Unless it is given, gamma is 1 / d."""
     kind, power = ("poly", degree) if isinstance(degree, int) else (degree, 3)
-    kernel = Kernel(kind, power, 1 / X.shape[1], 1.0)
+    kernel = Kernel(kind, power, gamma or 1 / X.shape[1], 1.0)
     return {"kernel": kind, "degree": power, "gamma": kernel.gamma, "coef0": 1.0}, kernel
 
 
-def hinge(data: Data, degree: int | str, C: float) -> Race:
+def hinge(data: Data, degree: int | str, C: float, gamma: float | None = None) -> Race:
     X, y = data
-    parameters, kernel = settings(X, degree)
+    parameters, kernel = settings(X, degree, gamma)
     judge = peers.Judge(classification(y, C), X, kernel)
     rivals = peers.kernel_peers("SVC", X, y, judge, C=C, **parameters)
     dimension = kernel.dimension(X.shape[1])
@@ -209,6 +209,8 @@ CASES = [
         "pima 500, RBF": lambda: hinge(real("pima", 500), "rbf", 1),
         "Gaussian 5,000 x 100, RBF": lambda: hinge(gaussian(5000, 100), "rbf", 1),
         "Gaussian 5,000 x 1,000, RBF": lambda: hinge(gaussian(5000, 1000), "rbf", 1),
+        "phoneme 5,404, RBF, gamma=100": lambda: hinge(real("phoneme"), "rbf", 1, gamma=100),
+        "magic 5,000 unscaled, RBF": lambda: hinge(real("magic", 5000, scale=False), "rbf", 1),
         "sparse 10,000 x 50,000, linear": lambda: hinge(documents(10_000, 50_000), "linear", 1),
         "digits 1,797, 10 classes, RBF": lambda: several_classes(datasets.load_digits(return_X_y=True), "rbf"),
         "optdigits 5,620, 10 classes, degree 3": lambda: several_classes(keel_classes("optdigits"), 3),

@@ -4,6 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 Array: TypeAlias = NDArray[Any]
 Indices: TypeAlias = NDArray[np.intp]
@@ -39,3 +40,15 @@ def tiles(length: int, size: int) -> list[slice]:
 def taken(matrix: Matrix, rows: Indices | slice) -> Matrix:
     """`matrix[rows]`, by the faster route where there is one."""
     return matrix.take(rows, axis=0) if isinstance(matrix, np.ndarray) and not isinstance(rows, slice) else matrix[rows]
+
+
+def extended(X: Matrix, factor: float, *columns: Array | float) -> Matrix:
+    """X times the factor, followed by these columns."""
+    width = 0 if sparse.issparse(X) else X.shape[1]
+    out = np.empty((X.shape[0], width + len(columns)))
+    for place, column in enumerate(columns):
+        out[:, width + place] = column
+    if sparse.issparse(X):
+        return sparse.hstack([X * factor, sparse.csr_array(out)], format="csr")
+    np.multiply(X, factor, out=out[:, :width])
+    return out

@@ -10,6 +10,7 @@ import numpy as np
 
 from .arrays import Array
 from .jit import IN_ORDER, jit, overload
+from .rbf import least_exponent
 
 
 def _entry(product: float, degree: int) -> Any:
@@ -19,7 +20,7 @@ def _entry(product: float, degree: int) -> Any:
 @overload(_entry, jit_options={"fastmath": IN_ORDER})
 def _compiled_entry(product, degree):  # type: ignore[no-untyped-def]
     real, integer, n_terms = (np.float32, np.int32, 7) if product.bitwidth == 32 else (np.float64, np.int64, 13)
-    fraction_bits, least_exponent = np.finfo(real).nmant, real(np.finfo(real).minexp // 2)
+    fraction_bits, least = np.finfo(real).nmant, real(least_exponent(real) / log(2))
     lowerer = real(1.5 * 2**fraction_bits)  # adding it to a whole number leaves that number in the low bits
     series = tuple(real(log(2) ** term / factorial(term)) for term in reversed(range(n_terms)))
     zero, one, log2_e = real(0), real(1), real(1 / log(2))
@@ -29,7 +30,7 @@ def _compiled_entry(product, degree):  # type: ignore[no-untyped-def]
             square = product * product
             low = (product if degree & 1 else one) * (square if degree & 2 else one)
             return low * (square * square if degree & 4 else one)
-        exponent = min(max(product * log2_e, least_exponent), zero)
+        exponent = min(max(product * log2_e, least), zero)
         whole, value = np.rint(exponent), zero
         for coefficient in series:
             value = value * (exponent - whole) + coefficient

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from scipy import sparse
 
-from .arrays import Array, Indices, Matrix, taken, tiles
+from .arrays import Array, Indices, Matrix, extended, taken, tiles
 from .features import dense, squared_norms
+from .rbf import Exponents, least_exponent, mended_exponents
 from .threads import in_parallel
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _TILE_COLUMNS = 512
 _WIDEST_LIGHT = 128
 _FUSED_FROM = 4e5  # entries; fewer are not worth compiling for
 _LARGEST_FUSED_DEGREE = 7
-_FAR = 1000  # gamma times a squared distance from the centre
+_FAR = 1000
 
 
 class Entries(Protocol):
@@ -57,26 +58,19 @@ class Gram:
         elif kernel.kind == "monomials":
             self._left, self._right = kernel.features(A), kernel.features(B)
         elif kernel.kind == "poly":
-            self._left, self._right = _extended(A, kernel.gamma, kernel.coef0), _extended(B, 1.0, 1.0)
+            self._left, self._right = extended(A, kernel.gamma, kernel.coef0), extended(B, 1.0, 1.0)
             if is_dense and A is B:
                 self._largest_argument = kernel.gamma * squared_norms(A).max() + kernel.coef0
         elif kernel.kind == "rbf":
-            if is_dense:
-                centre = B.mean(axis=0)  # distances stay the same, and cancel fewer digits
-                A, B = [A - centre] * 2 if A is B else (A - centre, B - centre)
-            right_term = -kernel.gamma * squared_norms(B)
-            left_term = right_term if A is B else -kernel.gamma * squared_norms(A)
-            # Nearer the centre than this, a product loses no more digits than a sum over the rows does.
-            limit = _FAR + B.shape[0]
-            if -right_term.min(initial=0) > limit and -left_term.min(initial=0) > limit:
-                from .far_rbf import FarRbf
-
-                self._far = FarRbf(kernel.gamma, limit / kernel.gamma, self._left, self._right)
+            form = Exponents(kernel.gamma, A, B, B.mean(axis=0) if is_dense else None)
+            sizes = form.left_sizes.max(initial=0), form.right_sizes.max(initial=0)
+            self._widest_exponent = float(np.sqrt(sizes).sum() ** 2)
+            # Up to this size, a product loses no more digits than a sum over the rows does.
+            if min(sizes) > (limit := _FAR + B.shape[0]):
+                self._far = partial(mended_exponents, kernel.gamma, np.median(B, axis=0) if is_dense else None, limit)
             else:
-                self._left = _extended(A, 2 * kernel.gamma, left_term, 1.0)
-                self._right = _extended(B, 1.0, 1.0, right_term)
-                if is_dense and A is B:
-                    self._largest_argument = -right_term.min()
+                self._left, self._right = form.left, form.right
+                self._largest_argument = sizes[0] if is_dense and A is B else np.inf
         self._degree = kernel.degree if kernel.kind == "poly" else 0
         self.is_fused = (
             compiled
@@ -84,6 +78,11 @@ class Gram:
             and self._degree <= _LARGEST_FUSED_DEGREE
             and self._left.shape[1] <= _WIDEST_LIGHT
         )
+
+    @property
+    def is_mended(self) -> bool:
+        """Whether an RBF's rows lie so far from their centre that a matrix product alone would lose digits."""
+        return self._far is not None
 
     @cached_property
     def _single(self) -> tuple[Matrix, Matrix]:
@@ -142,7 +141,7 @@ class Gram:
         width = min(right.shape[0], _TILE_COLUMNS if light else 4 * _TILE_COLUMNS)
         n_entries = left.shape[0] * right.shape[0]
         is_fused = self.is_fused and n_entries >= _FUSED_FROM
-        height = _TILE_ENTRIES * (20 if not light else 4 if is_fused else 1) // width
+        height = _TILE_ENTRIES * (20 if not light else 4 if is_fused or self._far else 1) // width
         sources = [(self._transposed(right[tile]), coefficients[tile]) for tile in tiles(right.shape[0], width)]
         if is_fused:
             from . import fused
@@ -173,14 +172,14 @@ class Gram:
 
     def _evaluate(self, left: Matrix, right: Matrix) -> Array:
         kind = self.kernel.kind
-        if self._far:
-            return self._far(left, right)
         if callable(kind):
             return _checked(kind(left, right), (left.shape[0], right.shape[0]))
         if kind == "precomputed":
             return self._values[np.ix_(left, right)]
-        products = dense(left @ right)
+        products = self._far(left, right) if self._far else dense(left @ right)
         if kind == "rbf":
+            if -self._widest_exponent < 2 * (least := least_exponent(products.dtype)):
+                np.maximum(products, least, out=products)
             return np.exp(products, out=products)
         return power(products, self.kernel.degree) if kind == "poly" else products
 
@@ -202,15 +201,3 @@ def _checked(values: Matrix, shape: tuple[int, int]) -> Array:
             f"argument and a column for each row of its second; it returned shape {values.shape}."
         )
     return values
-
-
-def _extended(X: Matrix, factor: float, *columns: Array | float) -> Matrix:
-    """X times the factor, followed by these columns."""
-    width = 0 if sparse.issparse(X) else X.shape[1]
-    out = np.empty((X.shape[0], width + len(columns)))
-    for place, column in enumerate(columns):
-        out[:, width + place] = column
-    if sparse.issparse(X):
-        return sparse.hstack([X * factor, sparse.csr_array(out)], format="csr")
-    np.multiply(X, factor, out=out[:, :width])
-    return out

@@ -12,6 +12,7 @@ from .pair_steps import pair_steps
 
 SMALLEST_BLOCK = 256
 _LARGEST_BLOCK = 2048
+_LEAST_MASS = 1.5  # of a kernel's rows over their diagonal entries
 _CUT = 0.15  # with other rows waiting, a block is not worth solving closely
 _ROUND_WORK = 80_000  # the fixed cost of a round, in kernel entries
 
@@ -52,7 +53,7 @@ class PairRounds:
         if len(active.rows) <= 1.5 * self.block_size:
             places, cut = np.arange(len(active.rows)), min(max(wanted_gap / active.gap / 3, 1e-4), _CUT)
         else:
-            if len(active.free) > 0.55 * self.block_size:
+            if len(active.free) > 0.55 * self.block_size and self._gains_from_growth(len(active.rows)):
                 self.block_size = min(int(1.25 * self.block_size), _LARGEST_BLOCK)
             places, cut = active.block(self.block_size, self._count), _CUT
         kernel, scale = self._kernel(active.rows[places], active.balanced)
@@ -72,6 +73,13 @@ class PairRounds:
         )  # fmt: skip
         work = _ROUND_WORK + kernel.size / 2 + steps * step_work
         return Move(places, change[: len(places)], rooms[:, : len(places)], middles * unit, work)
+
+    def _gains_from_growth(self, n_rows: int) -> bool:
+        """Where the kernel is nearly diagonal a larger block only costs more, unless it will soon hold every row."""
+        if self._last_kernel is None or n_rows <= 1.5 * _LARGEST_BLOCK:
+            return True
+        kernel = self._last_kernel[1]
+        return bool(np.abs(kernel[::16]).sum() > _LEAST_MASS * kernel.diagonal()[::16].sum())
 
     def _kernel(self, block: Indices, balanced: bool) -> tuple[Array, float]:
         """The block's kernel, as a multiple of the scale that comes with it."""

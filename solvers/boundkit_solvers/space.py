@@ -55,7 +55,7 @@ class Space:
         width = np.inf if callable(kind) or sparse.issparse(self.X) else self.X.shape[1]
         if self.dimension <= 2 * LARGEST_DIMENSION and (width < 2 * _WIDE or self.dimension < self.n_points / 2):
             return FeatureGram(self.gram, self.explicit, self.kernel.constant)
-        if width < _WIDE or self.gram.is_fused:
+        if self.gram.is_fused or (width < _WIDE and not self.gram.is_mended):
             return self.gram
         return CachedGram(self.gram, self.n_points, dear=width > 3 * _WIDE)
 
