@@ -86,12 +86,19 @@ class Gram:
 
     @cached_property
     def _single(self) -> tuple[Matrix, Matrix]:
-        """The operands in float32, where that keeps about four digits of every entry."""
-        if self._largest_argument < (1e20 ** (1 / self._degree) if self._degree else 500) and (
-            1e-12 < self.kernel.gamma < 1e12
+        """The operands in float32, where that keeps about four digits of every entry, and of their differences."""
+        if (
+            self._largest_argument < (1e20 ** (1 / self._degree) if self._degree else 500)
+            and 1e-12 < self.kernel.gamma < 1e12
+            and not self._is_nearly_constant()
         ):
             return self._left.astype(np.float32), self._right.astype(np.float32)
         return self._left, self._right
+
+    def _is_nearly_constant(self) -> bool:
+        some = slice(None, None, len(self._left) // 16 + 1)
+        sample = self.block(some, some)
+        return 2 * np.count_nonzero(np.abs(sample - sample.diagonal()) < 2e-3 * sample.diagonal()) > sample.size
 
     def block(self, rows: Indices | slice, columns: Indices | slice) -> Array:
         return self._evaluate(taken(self._left, rows), self._transposed(taken(self._right, columns)))

@@ -85,6 +85,8 @@ class PairRounds:
         """The block's kernel, as a multiple of the scale that comes with it."""
         if self._last_kernel is None or not np.array_equal(self._last_kernel[0], block):
             kernel = self._gram.square(self._point[block], rough=True)
+            if balanced and kernel.dtype == np.float64 and (common := kernel[0].mean()) > 0.9 * kernel[0, 0]:
+                kernel = kernel - common  # pair steps see only differences, whose digits float32 would lose to this
             scale = abs(float(kernel.trace())) / len(kernel) or 1.0
             kernel, scale = (kernel, 1.0) if 1e-3 < scale < 1e3 else (kernel / scale, scale)
             kernel = np.ascontiguousarray(kernel if balanced else np.pad(kernel, (0, 1)), np.float32)

@@ -121,6 +121,13 @@ def test_scores_keep_no_rounding_from_the_large_coefficients_of_a_start(seed):
     assert (error <= 1e-14 * lengths * (np.abs(solution.coefficients) @ lengths)).all()
 
 
+@pytest.mark.parametrize("kernel", [Kernel("rbf", gamma=1e-7), Kernel("poly", 5, 1e-7, 1)], ids=str)
+def test_a_nearly_constant_kernel_is_not_lost_in_single_precision(kernel):
+    X, y, _ = sample(1000, 30)
+    space = Space(X, kernel)
+    assert Smo(classification(y, 1e6), space.working_gram, space.diagonal).run(1e-6, 3e7).converged
+
+
 def test_newton_steps_finish_what_pair_steps_only_creep_towards(monkeypatch):
     X, y, _ = sample(1500, 3)
     problem, gram, ones = classification(y, 1000.0), Space(X, Kernel("rbf", gamma=0.5)).gram, np.ones(1500)
