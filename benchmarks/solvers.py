@@ -6,16 +6,20 @@ python -m benchmarks.solvers [--only TEXT ...] [--limit SECONDS] [--write docs/b
 import argparse
 import re
 import sys
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import boundkit as bk
 from benchmarks.cases import CASES, Case, gaussian
-from benchmarks.timing import GAP, Timing, best_time, measure
+from benchmarks.timing import GAP, Contender, Timing, best_time, measure
 
 THREADS = (1, 2)
+REMATCHES, REMATCH_BELOW = 3, 1.0  # seconds; a machine's speed can drift between two short timings
 HEADER = (
     "| Regime (target) | Problem | Ours, s | Fastest peer, s | Ratio "
     "| Two threads: ours, s | Fastest peer, s | Ratio |\n"
@@ -40,6 +44,11 @@ def race(case: Case, limit: float) -> str:
                 serial[rival.name] = timing
             if timing.gap is not None and (fastest.gap is None or timing.seconds < fastest.seconds):
                 fastest = timing
+        if fastest.gap is not None and fastest.seconds < REMATCH_BELOW:
+            winner = next(rival for rival in rivals if rival.name == fastest.name)
+            settled = replace(winner, tolerances=[fastest.tolerance], gap=lambda _: 0.0)
+            seconds, theirs = in_turn(ours, settled, threads, limit)
+            fastest = replace(fastest, seconds=theirs)
         more, ratio = ">" if fastest.gap is None else "", fastest.seconds / seconds
         shown = f"{more}{ratio:.1f}" if ratio < 20 else f"{more}{ratio:.0f}"
         cells += [
@@ -48,6 +57,13 @@ def race(case: Case, limit: float) -> str:
             shown if ratio >= case.target else f"**{shown}**",
         ]
     return f"| {' | '.join(cells)} |"
+
+
+def in_turn(ours: Callable[[], Any], rival: Contender, threads: int, limit: float) -> tuple[float, float]:
+    """Our least time and the rival's, from rounds that alternate."""
+    with threadpool_limits(threads):
+        rounds = [(best_time(ours)[0], measure(rival, threads, limit).seconds) for _ in range(REMATCHES)]
+    return min(own for own, _ in rounds), min(theirs for _, theirs in rounds)
 
 
 def main() -> None:

@@ -31,6 +31,7 @@ class Timing:
     name: str
     seconds: float
     gap: float | None  # None: stopped at the time limit
+    tolerance: Any = None
 
 
 def best_time(run: Callable[[], Any]) -> tuple[float, Any]:
@@ -54,12 +55,12 @@ def measure(contender: Contender, threads: int, limit: float) -> Timing:
     sender.close()
     previous = None
     try:
-        for _ in contender.tolerances:
+        for tolerance in contender.tolerances:
             receiver.recv()
             if not receiver.poll(limit + 2):
                 break
             seconds = receiver.recv()
-            timing = Timing(contender.name, seconds, receiver.recv())
+            timing = Timing(contender.name, seconds, receiver.recv(), tolerance)
             if timing.gap <= GAP:
                 return timing
             if previous and previous.gap <= STALLED_GAP and timing.gap > previous.gap / 2:

@@ -98,7 +98,7 @@ class Gram:
     def _is_nearly_constant(self) -> bool:
         some = slice(None, None, len(self._left) // 16 + 1)
         sample = self.block(some, some)
-        return 2 * np.count_nonzero(np.abs(sample - sample.diagonal()) < 2e-3 * sample.diagonal()) > sample.size
+        return bool((np.abs(sample - sample.diagonal()) < 2e-3 * sample.diagonal()).mean() > 0.5)
 
     def block(self, rows: Indices | slice, columns: Indices | slice) -> Array:
         return self._evaluate(taken(self._left, rows), self._transposed(taken(self._right, columns)))
