@@ -44,13 +44,6 @@ def scale_columns(X: Any, factors: Array) -> Any:
     return sparse.csr_matrix(X @ sparse.diags(factors)) if sparse.issparse(X) else X * factors
 
 
-def append_column(X: Any, column: Array) -> Any:
-    """X with one more column."""
-    if sparse.issparse(X):
-        return sparse.hstack([X, sparse.csr_matrix(column[:, None])], format="csr")
-    return np.column_stack([X, column])
-
-
 def column_moments(X: Any) -> tuple[Array, Array]:
     """The mean and standard deviation of each column."""
     if not sparse.issparse(X):

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from boundkit.certificates.arrays import Array, Indices, append_column, rounding_allowance
+from boundkit.certificates.arrays import Array, Indices, rounding_allowance
 from boundkit.certificates.outcome import NotApplicable, Outcome
 from boundkit.certificates.prices import Bill
 from boundkit.certificates.problems import Settings, paid_settings
@@ -20,6 +20,7 @@ from boundkit.certificates.twin import Twin, build_twin, relative_tolerance
 from boundkit.rounding import format_number
 from boundkit.theory.tails import compression_bound
 from boundkit_solvers import HingeProblem, SolverStatus, solve
+from boundkit_solvers.arrays import extended
 from boundkit_solvers.solution import assess_explicit
 
 MAX_ROWS = 30_000
@@ -123,7 +124,7 @@ def _examine(
     weights, intercept = carried.weights, carried.intercept
     if settings.intercept_scaling:
         assert weights is not None
-        features = append_column(features, np.full(len(contest.rows), settings.intercept_scaling))
+        features = extended(features, 1.0, settings.intercept_scaling)
         weights, intercept = np.append(weights, intercept / settings.intercept_scaling), 0.0
     squared = anatomy.fit.objective is not None and anatomy.fit.objective.squared
     deployed = contest.scores - intercept

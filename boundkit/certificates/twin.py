@@ -16,7 +16,6 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from boundkit.certificates.arrays import (
     Array,
     Indices,
-    append_column,
     as_matrix,
     column_moments,
     dense,
@@ -30,6 +29,7 @@ from boundkit.certificates.substitution import substitute
 from boundkit.certificates.summary import Anatomy, Contest, Summary
 from boundkit.status import Status
 from boundkit_solvers import Kernel
+from boundkit_solvers.arrays import extended
 
 FAMILY_WEIGHTS = {"rbf": 0.55, "linear": 0.25, "poly": 0.15}
 OTHER_FAMILY_WEIGHT = 0.02  # for explicit monomials, and for a kernel of the user's own
@@ -103,7 +103,7 @@ class Twin:
         points = scale_columns(machine.support, old.gamma * self.stretch / math.sqrt(new.gamma))
         if new.coef0:
             constant = old.gamma * (machine.support @ self.shift) + old.coef0
-            points = append_column(points, constant / math.sqrt(new.coef0))
+            points = extended(points, 1.0, constant / math.sqrt(new.coef0))
         return 1.0, Kernel("poly", old.degree, 1.0, 0.0), points
 
 
